@@ -1,0 +1,16 @@
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+namespace hedgerow::bindings {
+
+void register_numerics(pybind11::module_ module);
+void register_learner(pybind11::module_ module);
+void register_hedge(pybind11::module_ module);
+void register_muscada(pybind11::module_ module);
+void register_lifelong(pybind11::module_ module);
+void register_rivals(pybind11::module_ module);
+void register_games(pybind11::module_ module);
+void register_forecasting(pybind11::module_ module);
+
+}  // namespace hedgerow::bindings

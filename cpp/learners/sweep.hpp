@@ -1,0 +1,100 @@
+// One round of exponential weights in one pass: check, weigh, sum, add, and find the next leader.
+#pragma once
+
+#include "learners/loss_range.hpp"
+#include "numerics/log_sum_exp.hpp"
+
+namespace hedgerow {
+
+// The rate at which only the leaders have weight. Infinity would give them 0 * inf.
+inline constexpr double leaders_only = std::numeric_limits<double>::max();
+
+// What a round over some of the experts contributes to the whole. Totals are sums of clamped losses
+// less the range's origin. Vectors, threads and machines all merge these.
+struct Sweep {
+  ShiftedSum before;     // Of the totals that the round was played with.
+  double weighted_loss;  // The sum of mass * (loss - origin), relative to before.shift.
+  ShiftedSum after;      // Of the new totals. The shift is their least; the mass is optional.
+  Extent losses;         // Before clamping.
+
+  Sweep merged(const Sweep& other, double rate) const {
+    const double lower = std::min(before.shift, other.before.shift);
+    const double mine = before.factor_to(lower, rate), theirs = other.before.factor_to(lower, rate);
+    return {{lower, before.mass * mine + other.before.mass * theirs},
+            weighted_loss * mine + other.weighted_loss * theirs,
+            after.mass > 0 ? after.merged(other.after, rate)
+                           : ShiftedSum{std::min(after.shift, other.after.shift), 0},
+            losses.merged(other.losses)};
+  }
+
+  // The loss paid, less the origin. Rounding never takes it outside the round's losses.
+  double paid(const LossRange& range) const {
+    return std::clamp(weighted_loss / before.mass, range.clamp(losses.lowest) - range.origin(),
+                      range.clamp(losses.highest) - range.origin());
+  }
+
+  // -ln(mean of exp(-rate loss) under the weights) / rate, less the origin. Needs after.mass.
+  double mix_loss(double rate, double base) const {
+    const double rise = after.shift - (before.shift - base);
+    return rate == leaders_only ? rise : rise - std::log(after.mass / before.mass) / rate;
+  }
+};
+
+struct SweepSettings {
+  double rate;
+  double least;  // No total is smaller.
+  double base;   // Taken off every total, which keeps the leaders' small and so precise.
+  bool wants_mass_after = false;
+};
+
+// Writes next = totals - base + losses - origin; `next` may be `totals`. If the range does not
+// admit the result's `losses`, then `next` and the sums are meaningless.
+template <class T>
+[[gnu::flatten]] Sweep sweep(const double* totals, double* next, const T* losses, std::size_t count,
+                             const SweepSettings settings, const LossRange range) {
+  using namespace simd;
+  const double origin = range.origin();
+  Vec mass{}, weighted{}, next_least = splat(infinity);
+  ExtentTracker tracker;
+  for_vectors(count, [&](auto at) {
+    const Vec raw = at.load(losses, losses[0]);
+    tracker.see(raw);
+    const Vec loss = range.clamp(raw) - origin;
+    const Vec total = at.load(totals, settings.least);
+    const Vec weight = at.keep(exp_unchecked((settings.least - total) * settings.rate));
+    mass += weight;
+    weighted += weight * loss;
+    const Vec next_total = total - settings.base + loss;
+    at.store(next, next_total);
+    next_least = min(next_least, at.keep(next_total, infinity));
+  });
+  ShiftedSum after{least(next_least), 0};
+  if (settings.wants_mass_after) after = shifted_sum(next, count, settings.rate, after.shift);
+  return {{settings.least, sum(mass)}, sum(weighted), after, tracker.extent()};
+}
+
+// The same for at most one chunk of any values.
+inline Sweep sweep_chunk(const double* totals, double* next, const Values& losses,
+                         const SweepSettings& settings, const LossRange& range) {
+  return losses.visit(
+      [&](const auto* chunk) { return sweep(totals, next, chunk, losses.size, settings, range); });
+}
+
+// The same for any number of experts, on threads.
+Sweep sweep_row(const double* totals, double* next, const Values& losses,
+                const SweepSettings& settings, const LossRange& range);
+
+// Several rounds at known rates, writing one Sweep a row. Each chunk of totals stays in cache
+// through all the rows. `least` and `base` apply to the first row.
+void sweep_rows(const double* totals, double* next, const Matrix& losses, const double* rates,
+                double least, double base, const LossRange& range, Sweep* out);
+
+// Writes exp(-rate (total - least)).
+[[gnu::flatten]] inline void exponential_masses(const double* totals, std::size_t count,
+                                                double rate, double least, double* out) {
+  simd::for_vectors(count, [&](auto at) {
+    at.store(out, simd::exp_unchecked((least - at.load(totals, least)) * rate));
+  });
+}
+
+}  // namespace hedgerow

@@ -1,0 +1,36 @@
+// Sums of exponentials that neither overflow nor underflow, and that merge across chunks.
+#pragma once
+
+#include "numerics/exp.hpp"
+
+namespace hedgerow {
+
+// The sum of exp(-rate x) over some values x, held as mass * exp(-rate shift).
+struct ShiftedSum {
+  double shift = infinity;
+  double mass = 0;
+
+  // What `mass` must be multiplied by to be relative to a lower shift.
+  double factor_to(double lower, double rate) const {
+    return shift == lower ? 1 : std::exp(rate * (lower - shift));
+  }
+
+  ShiftedSum merged(const ShiftedSum& other, double rate) const {
+    const double lower = std::min(shift, other.shift);
+    return {lower, mass * factor_to(lower, rate) + other.mass * other.factor_to(lower, rate)};
+  }
+
+  double log(double rate) const { return std::log(mass) - rate * shift; }
+};
+
+// With `least` the smallest value, one term is 1, so the mass is never 0.
+[[gnu::flatten]] inline ShiftedSum shifted_sum(const double* values, std::size_t count, double rate,
+                                               double least) {
+  simd::Vec mass{};
+  simd::for_vectors(count, [&](auto at) {
+    mass += at.keep(simd::exp_unchecked((least - at.load(values, least)) * rate));
+  });
+  return {least, simd::sum(mass)};
+}
+
+}  // namespace hedgerow
