@@ -1,0 +1,84 @@
+"""Saving and loading, without pickle."""
+
+import importlib
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any
+
+from hedgerow import _format
+from hedgerow._files import replacing
+from hedgerow._types import Arrays, PathLike, Settings
+
+
+class Saveable(ABC):
+    """An object whose whole state is JSON-like settings and named arrays.
+
+    That gives it `save`, `hedgerow.load`, pickle and `copy`.
+    """
+
+    @abstractmethod
+    def _export(self) -> tuple[Settings, Arrays]:
+        """A snapshot that later calls do not change."""
+
+    @abstractmethod
+    def _import(self, settings: Settings, arrays: Arrays) -> None:
+        """Take the place of `__init__`. The arguments are untrusted, and tuples may be lists."""
+
+    def save(self, path: PathLike) -> None:
+        """Write the whole state, for `hedgerow.load`. If this fails, an older file stays whole."""
+        save_with_notes(self, path, {})
+
+    def __getstate__(self) -> tuple[int, Settings, Arrays]:
+        return _format.VERSION, *self._export()
+
+    def __setstate__(self, state: tuple[int, Settings, Arrays]) -> None:
+        version, settings, arrays = state
+        _format.check_version(version)
+        self._import(settings, arrays)
+
+
+def exported_class(name: object) -> type[Saveable] | None:
+    """The saveable class that hedgerow exports under `name`. A file can name nothing else."""
+    package = importlib.import_module("hedgerow")
+    found = getattr(package, str(name)) if name in package.__all__ else None
+    return found if isinstance(found, type) and issubclass(found, Saveable) else None
+
+
+def save_with_notes(saved: Saveable, path: PathLike, notes: Settings) -> None:
+    """Save with JSON-like `notes`, which `load` ignores and `load_with_notes` returns."""
+    name = type(saved).__name__
+    if exported_class(name) is not type(saved):
+        raise TypeError(f"load could not rebuild a {name}, which is not hedgerow's own: use pickle")
+    settings, arrays = saved._export()
+    with replacing(path) as file:
+        _format.write(file, {"class": name, "settings": settings, "notes": notes}, arrays)
+
+
+def load_with_notes(path: PathLike) -> tuple[Any, Settings]:
+    try:
+        with Path(path).open("rb") as file:
+            header, arrays = _format.read(file)
+        return _rebuild(header, arrays)
+    except ValueError as error:
+        raise ValueError(f"cannot load {path}: {error}") from None
+
+
+def _rebuild(header: dict[str, Any], arrays: Arrays) -> tuple[Saveable, Settings]:
+    cls = exported_class(header.get("class"))
+    if cls is None:
+        raise ValueError(f"it holds a {header.get('class')!r}, which this hedgerow does not have")
+    loaded = cls.__new__(cls)
+    try:
+        loaded._import(header["settings"], arrays)
+        return loaded, dict(header["notes"])
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
+        raise ValueError(f"it is damaged: {error}") from None
+
+
+def load(path: PathLike) -> Any:
+    """Read what `save` wrote. It carries on exactly as the saved object would have.
+
+    A file that is damaged, or comes from a newer format, raises ValueError. Loading runs no code
+    from the file.
+    """
+    return load_with_notes(path)[0]
