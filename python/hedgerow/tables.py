@@ -101,7 +101,8 @@ def read_table(path: PathLike, *, header: bool | None = None, decimal: str | Non
     if (len(rows), len(columns)) != filled.shape:
         cells = cells.gather((rows[:, None] * width + columns).ravel())
         lines, width = lines[rows], len(columns)
-    values, is_text = (flat.reshape(-1, width) for flat in _parse_numbers(cells, decimal))
+    values, is_text = _parse_numbers(cells, decimal)
+    values, is_text = values.reshape(-1, width), is_text.reshape(-1, width)
 
     first_row = cells.head(width).to_list()
     if header is None:

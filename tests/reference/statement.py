@@ -4,7 +4,7 @@ import numpy as np
 
 
 class Statement:
-    """A subclass gives `weights`, and extends `learn` and `inherit` if it keeps more than totals."""
+    """A subclass gives `weights`, and extends `learn` and `inherit` for more state."""
 
     rule = "copy"
 

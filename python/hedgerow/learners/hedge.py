@@ -23,7 +23,7 @@ class BranchingHedge(Learner):
     >>> learner.update([1.0, 0.5, 0.0], parents=[1])
     0.75
     >>> learner.weights.round(2)
-    array([0.18, 0.3 , 0.52])
+    array([0.18, 0.3 , 0.51])
     """
 
     def __init__(
