@@ -1,0 +1,227 @@
+#include "learners/muscada.hpp"
+
+#include "numerics/reductions.hpp"
+
+namespace hedgerow {
+namespace {
+
+using muscada_clock::Point;
+using muscada_clock::row_terms;
+using muscada_clock::rows;
+using muscada_clock::Sums;
+using simd::Vec;
+
+// The sum of a valid prior.
+double checked_sum(const Values& prior) {
+  CompensatedSum<> total;
+  for (std::size_t expert = 0; expert < prior.size; ++expert) {
+    const double share = prior[expert];
+    if (!(share > 0 && share < infinity)) {
+      throw BadValue("prior", expert, share, "finite and above 0");
+    }
+    total.add(share);
+  }
+  if (std::abs(total.value() - 1) <= 1e-6) return total.value();
+  throw std::invalid_argument("the prior sums to " + to_text(total.head) +
+                              ", but it must sum to 1: divide it by its sum");
+}
+
+// Below this, w' - w has lost too many digits and w expm1(z) replaces it.
+constexpr double small_exponent = 1.0 / 32;
+
+// e^z - 1 where that is below small_exponent. It rises with z, so it is that small nowhere else.
+HEDGEROW_INLINE Vec small_expm1(Vec z) {
+  const Vec z2 = z * z;
+  const Vec even = (z2 * (1.0 / 720) + 1.0 / 24) * z2 + 0.5;
+  const Vec odd = (z2 * (1.0 / 5040) + 1.0 / 120) * z2 + 1.0 / 6;
+  return (odd * z + even) * z2 + z;
+}
+
+// Sums::moment, lane by lane.
+class MomentTracker {
+ public:
+  HEDGEROW_INLINE void see(Vec weight, Vec rate, Vec temperature, Vec g2) {
+    static_assert(rows == 4);
+    const Vec g_power[rows] = {simd::splat(1), g2, g2 * g2, g2 * g2 * g2};
+    Vec term = weight * temperature;
+#pragma GCC unroll 9
+    for (std::size_t i = 0; i < row_terms[0]; ++i) {
+#pragma GCC unroll 4
+      for (std::size_t j = 0; j < rows; ++j) {
+        if (i < row_terms[j] && i + j > 0) moment_[j][i] += term * g_power[j];
+      }
+      term = i == 0 ? weight : term * rate;
+    }
+  }
+
+  HEDGEROW_INLINE void write(Sums& sums) const {
+#pragma GCC unroll 4
+    for (std::size_t j = 0; j < rows; ++j) {
+#pragma GCC unroll 9
+      for (std::size_t i = 0; i < row_terms[0]; ++i) {
+        if (i < row_terms[j] && i + j > 0) sums.moment[j][i] = simd::sum(moment_[j][i]);
+      }
+    }
+  }
+
+ private:
+  Vec moment_[rows][row_terms[0]]{};
+};
+
+}  // namespace
+
+Muscada::Muscada(const Values& scales, const std::optional<Values>& prior, double center, bool clip)
+    : MultiScale(scales, center, clip) {
+  if (prior) check_length("prior weights", prior->size, size());
+  const double total = prior ? checked_sum(*prior) : static_cast<double>(size());
+  const double smallest = least_of(columns(0).scale, size());
+  const auto log_prior = [&](std::size_t expert, double scale) {
+    const double share = std::log(smallest / (scale * total));
+    return prior ? share + std::log((*prior)[expert]) : share;  // Their product could underflow.
+  };
+  start(log_prior, 0.5);
+}
+
+template <class Loss>
+[[gnu::flatten]] Sums Muscada::read_chunk(const Loss* losses, std::size_t first, std::size_t count,
+                                          Point point) const {
+  using namespace simd;
+  using normaliser::absent;
+  const Columns from = columns(first);
+  const ScaleRange limits = range();
+  const Shift shift = played();
+  const double c = point.shift.minus(shift);
+  // An expert counts by its weight times its scale.
+  const double floor = normaliser::negligible - limits.log_ratio();
+
+  struct {
+    Vec before, after, expm1, loss, hint, rate, temperature, g2;
+  } held[normaliser::batch];
+  Vec mass{}, paid{}, expected{}, change{}, max_g2{}, refusals{}, reach = splat(infinity);
+  MomentTracker moments;
+
+  const auto stage = [&](auto at, std::size_t slot) {
+    const Lanes experts = from.load(at);
+    const Vec given = at.keep(at.load(losses), limits.center());
+    limits.screen(given, experts.scale, refusals);
+    const Vec loss = limits.inner(given, experts.scale);
+    const Vec g = experts.scale * experts.rate, g2 = g * g, temperature = 1 / experts.rate;
+    const Vec step = loss + experts.scale * g * point.dv;
+    const Vec before = at.keep(experts.exponent(shift, experts.hint), absent);
+    const Vec after = at.keep(experts.exponent(point.shift, step), absent);
+    const Vec expm1 = small_expm1(experts.rate * ((experts.hint - c) - step));
+    reach = min(reach, normaliser::reach_of(after, temperature));
+    max_g2 = max(max_g2, g2);
+    held[slot] = {before, after, expm1, loss, experts.hint, experts.rate, temperature, g2};
+    return any(max(before, after) > floor);
+  };
+  normaliser::for_batches(count, stage, [&](std::size_t slots) {
+    for (std::size_t k = 0; k < slots; ++k) {
+      held[k].before = normaliser::weight(held[k].before, floor);
+      held[k].after = normaliser::weight(held[k].after, floor);
+    }
+    for (std::size_t k = 0; k < slots; ++k) {
+      const auto& [before, after, expm1, loss, hint, rate, temperature, g2] = held[k];
+      mass += before;
+      paid += before * loss;
+      expected += before * hint;
+      change += (abs(expm1) < small_exponent ? before * expm1 : after - before) * temperature;
+      moments.see(after, rate, temperature, g2);
+    }
+  });
+
+  Sums sums{.mass = sum(mass),
+            .paid = sum(paid),
+            .surprise = sum(paid - expected),
+            .change = sum(change),
+            .reach = least(reach),
+            .max_g2 = greatest(max_g2),
+            .admitted = !any(refusals != 0.0)};
+  moments.write(sums);
+  return sums;
+}
+
+Sums Muscada::read_round(const Values& losses, Point point) {
+  count_pass();
+  const auto read = [&](std::size_t first, std::size_t count) {
+    return losses.slice(first, count).visit([&](const auto* chunk) {
+      return read_chunk(chunk, first, count, point);
+    });
+  };
+  const auto merge = [](Sums earlier, const Sums& later) { return earlier.merge(later), earlier; };
+  return reduce_chunks(size(), read, merge, 4);
+}
+
+// The best c for a given dv makes the next weights, at the old rates, sum to 1.
+Shift Muscada::minimise(const Values& losses, Point point) {
+  return normalise(point.shift, [&](Shift shift, std::size_t first, std::size_t count) {
+    alignas(64) double scratch[chunk_size];
+    const double* chunk = losses.slice(first, count).as_doubles(scratch);
+    const auto term = [chunk, shift, point, limits = range(), from = columns(first)](auto at) {
+      const Lanes experts = from.load(at);
+      const Vec step = limits.inner(at.load(chunk), experts.scale) +
+                       experts.scale * (experts.scale * experts.rate) * point.dv;
+      return normaliser::Term{experts.exponent(shift, step), experts.rate};
+    };
+    return normaliser::gather(count, 1, term);
+  });
+}
+
+double Muscada::play(const Values& losses, Ids parents) {
+  prepare_masses();
+  const Shift shift = played();
+  const Point guess{shift.moved(usual_c_), usual_dv_};
+  const Sums sums = read_round(losses, guess);
+  check_round(sums.admitted, losses, parents);
+  const auto [point, smooth] = muscada_clock::solve(
+      shift, clock(), guess, sums, [&](Point trial) { return read_round(losses, trial); },
+      [&](Point trial) { return minimise(losses, trial); });
+
+  const double dv = point.dv;
+  clock_.add(dv);
+  const auto retune = [dv, twice_v = 2 * clock()](const Lanes& experts) {
+    const Vec c = 1 - experts.log_prior;
+    // 1 / (s sqrt(4 + 2 v / c)), with one division.
+    const Vec rate = c / (experts.scale * simd::sqrt(c * (4 * c + twice_v)));
+    return Retuned{experts.scale * (experts.scale * experts.rate) * dv,
+                   simd::min(rate, experts.rate)};
+  };
+  const double paid =
+      commit(losses, parents, sums.paid / sums.mass, point.shift.moved(drift_ * dv), retune);
+
+  usual_c_ = smooth ? usual_c_ + (point.shift.minus(shift) - usual_c_) / 4 : 0;
+  usual_dv_ += (std::min(dv, 1.0) - usual_dv_) / 2;
+  drift_ = smooth && dv > 1e-6 ? anchor().minus(point.shift) / dv : 0;
+  return paid;
+}
+
+void Muscada::regret_bound(double* out) const {
+  const auto prior_cost = [&](std::size_t first, std::size_t count) {
+    Vec total{};
+    simd::for_vectors(count, [&, from = columns(first)](auto at) {
+      const Lanes experts = from.load(at);
+      total += at.keep(simd::exp(experts.log_prior) / experts.rate);
+    });
+    return simd::sum(total);
+  };
+  const double shared = reduce_chunks(size(), prior_cost, [](double a, double b) { return a + b; });
+  for_chunks(size(), [&, unit = range().unit()](std::size_t first, std::size_t count) {
+    simd::for_vectors(count, [&, from = columns(first)](auto at) {
+      const Lanes experts = from.load(at);
+      at.store(out + first, (experts.margin - experts.log_prior / experts.rate + shared) * unit);
+    });
+  });
+}
+
+void Muscada::archive_state(Archive& archive) {
+  MultiScale::archive_state(archive);
+  archive.field("clock", clock_);
+  archive.field("usual_c", usual_c_);
+  archive.field("usual_dv", usual_dv_);
+  archive.field("drift", drift_);
+  archive.require(clock() >= 0 && clock() < 1e30, "the clock is invalid");
+  archive.require(usual_dv_ >= 0 && usual_dv_ <= 1 && std::abs(usual_c_) + std::abs(drift_) < 1e40,
+                  "a warm start is invalid");
+}
+
+}  // namespace hedgerow
