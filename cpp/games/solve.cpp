@@ -1,0 +1,112 @@
+// Shares the work between the simplex method and PDHG.
+//
+// The simplex method is exact and indifferent to conditioning, but its cost grows as the cube of
+// the support. PDHG finds a rough answer to most games in a few hundred passes, and may never find
+// a fine one. So the simplex method goes first, in case the support is small. Then PDHG does most
+// of the work, until it has cost as much as the simplex method would from its answer; unless PDHG
+// is about to finish, the simplex method takes over from there.
+#include "games/solve.hpp"
+
+#include "games/exact_search.hpp"
+#include "games/gradient_search.hpp"
+
+namespace hedgerow::games {
+namespace {
+
+// The simplex method's work for each unit of PDHG's, before and after it takes over.
+constexpr double early_share = 0.2;
+constexpr double late_share = 16;
+
+class Scheduler {
+ public:
+  Scheduler(Referee& referee, Play first, bool warm)
+      : referee_(referee),
+        payoffs_(referee.payoffs()),
+        memory_limit_(std::max(static_cast<double>(payoffs_.bytes()), 3e8)),
+        credit_(3e5 + 8 * payoffs_.multiply_cost({payoffs_.size(rows), payoffs_.size(columns)})) {
+    if (warm) gradient_.emplace(first);
+    exact_.emplace(std::move(first));
+  }
+
+  void run() {
+    while (referee_.running()) {
+      if (referee_.at_rounding_error() || failures_ >= 3) {
+        referee_.stop(Status::stalled);
+      } else if (exact_ && exact_->tableau_bytes() <= memory_limit_ &&
+                 exact_->round_cost(payoffs_) <= credit_) {
+        exact_round();
+      } else {
+        gradient_epoch();
+        if (referee_.running()) consider_taking_over();
+      }
+    }
+  }
+
+ private:
+  void exact_round() {
+    if (gradient_ && exact_->tableau_bytes() > memory_limit_ / 16) gradient_->release();
+    const double before = referee_.work();
+    exact_->round(referee_);
+    credit_ -= referee_.work() - before;
+    if (exact_->stalled()) {
+      exact_.reset();
+      ++failures_;
+      taken_over_ = false;
+      gradient_work_ = 0;
+    }
+  }
+
+  void gradient_epoch() {
+    const double before = referee_.work();
+    if (!gradient_) {
+      Play uniform =
+          referee_.certify({Doubles(payoffs_.size(rows), 1), Doubles(payoffs_.size(columns), 1)},
+                           referee_.best().value);
+      gradient_.emplace(std::move(uniform));
+    }
+    if (referee_.running()) gradient_->epoch(referee_);
+    const double spent = referee_.work() - before;
+    gradient_work_ += spent;
+    credit_ += spent * (taken_over_ ? late_share : early_share);
+  }
+
+  void consider_taking_over() {
+    if (taken_over_ && exact_->tableau_bytes() <= memory_limit_) return;
+    ExactSearch crossover(gradient_->play());
+    if (crossover.tableau_bytes() > memory_limit_) {
+      if (gradient_->stalled()) referee_.stop(Status::stalled);
+      return;
+    }
+    const double cost = crossover.round_cost(payoffs_);
+    if (gradient_work_ < cost || gradient_->cost_to_reach(referee_.tolerance()) < cost) return;
+    if (!exact_ || taken_over_ || crossover.play().gap < exact_->play().gap)
+      exact_ = std::move(crossover);
+    taken_over_ = true;
+    credit_ = late_share * gradient_work_;
+  }
+
+  Referee& referee_;
+  const Payoffs& payoffs_;
+  std::optional<ExactSearch> exact_;
+  std::optional<GradientSearch> gradient_;
+  double memory_limit_;
+  double credit_;  // the work that the simplex method may still do
+  double gradient_work_ = 0;
+  bool taken_over_ = false;
+  int failures_ = 0;
+};
+
+}  // namespace
+
+Solution solve(const Game& game, const Options& options) {
+  const auto payoffs = payoffs_of(game);
+  Referee referee(*payoffs, options);
+  if (referee.status() == Status::invalid) return {};
+  Play first = referee.certify_safest_pair();
+  const bool warm = options.start && referee.status() != Status::converged;
+  if (warm) first = referee.certify(*options.start, first.value);
+  if (referee.running()) Scheduler(referee, std::move(first), warm).run();
+  return std::move(referee).finish();
+}
+
+}  // namespace hedgerow::games

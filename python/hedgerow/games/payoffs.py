@@ -1,0 +1,178 @@
+"""Arrays, sparse matrices and dataframes as the core's payoff matrices."""
+
+import sys
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hedgerow._core import games as core
+
+MAX_STRATEGIES = 20_000_000
+
+Labels = Sequence[Hashable] | None
+
+
+@dataclass
+class Payoffs:
+    matrix: Any  # An array of float32 or float64, or a canonical CSR array.
+    row_labels: Labels = None
+    column_labels: Labels = None
+
+    @property
+    def transposed(self) -> bool:
+        """Whether the core gets the transpose, in which a Fortran-order array has plain rows."""
+        return isinstance(self.matrix, np.ndarray) and not _has_plain_rows(self.matrix)
+
+    def game(self, sign: float) -> core.Game:
+        matrix = self.matrix
+        if isinstance(matrix, np.ndarray):
+            return core.Game(matrix.T if self.transposed else matrix, sign)
+        indices = matrix.indices.astype(np.int32, copy=False)
+        return core.Game(matrix.data, indices, matrix.indptr.astype(np.int64), matrix.shape, sign)
+
+    def refuse_bad_entry(self) -> NoReturn:
+        """Name the first entry that the core refused."""
+        if isinstance(self.matrix, np.ndarray):
+            row, column = first_bad_entry(self.matrix)
+        else:
+            position = first_bad_entry(self.matrix.data[:, None])[0]
+            row = int(np.searchsorted(self.matrix.indptr, position, side="right")) - 1
+            column = int(self.matrix.indices[position])
+        row_name = row if self.row_labels is None else self.row_labels[row]
+        column_name = column if self.column_labels is None else self.column_labels[column]
+        _refuse(
+            f"row {row_name!r}, column {column_name!r} is {self.matrix[row, column]}, but payoffs "
+            f"must be finite and within +-{core.MAX_PAYOFF:g}"
+        )
+
+
+def first_bad_entry(matrix: NDArray[Any]) -> tuple[int, int]:
+    """The row and column of the first payoff that is NaN or too large."""
+    step = max(1, (1 << 20) // matrix.shape[1])
+    for first in range(0, len(matrix), step):
+        bad = ~(np.abs(matrix[first : first + step], dtype=np.float64) <= core.MAX_PAYOFF)
+        if bad.any():
+            row, column = divmod(int(bad.argmax()), matrix.shape[1])
+            return first + row, column
+    raise RuntimeError("solve_game: the matrix changed during the call")
+
+
+def read_payoffs(matrix: Any) -> Payoffs:
+    if type(matrix) is not np.ndarray:
+        sparse = sys.modules.get("scipy.sparse")  # If it was never imported, this is not one.
+        if sparse is not None and sparse.issparse(matrix):
+            return Payoffs(_read_sparse(matrix))
+        if hasattr(matrix, "columns"):
+            return _read_frame(matrix)
+    return Payoffs(_read_dense(matrix))
+
+
+def _refuse(problem: str) -> NoReturn:
+    raise ValueError(f"solve_game: {problem}") from None
+
+
+def _check_shape(shape: tuple[int, ...]) -> None:
+    if 0 in shape:
+        _refuse(f"the matrix is empty: its shape is {shape}, and each player needs a strategy")
+    if len(shape) != 2:
+        _refuse(f"the matrix needs two dimensions, but its shape is {shape}")
+    if max(shape) > MAX_STRATEGIES:
+        _refuse(f"a player may have {MAX_STRATEGIES:,} strategies, but the shape is {shape}")
+
+
+def _has_plain_rows(array: NDArray[Any]) -> bool:
+    return array.strides[1] == array.itemsize
+
+
+def _read_dense(matrix: Any) -> NDArray[Any]:
+    try:
+        array = np.asarray(matrix)
+    except ValueError as error:
+        _refuse(_raggedness(matrix) or f"the matrix is not an array: {error}")
+    if array.ndim == 0:
+        _refuse(f"the matrix needs rows of numbers, received {matrix!r:.80}")
+    _check_shape(array.shape)
+    if array.dtype.kind not in "biuf":
+        array = _numbers_from_objects(np.asarray(matrix, dtype=object))
+    if hasattr(matrix, "filled") and np.ma.is_masked(matrix):
+        array = np.where(matrix.mask, np.nan, array)  # What lies under a mask is not data.
+    exact = np.float32 if np.can_cast(array.dtype, np.float32) else np.float64
+    if array.dtype == exact and array.flags.aligned and array.itemsize in array.strides:
+        return array
+    with np.errstate(over="ignore"):
+        return np.array(array, dtype=exact, order="C")
+
+
+def _raggedness(rows: Any) -> str | None:
+    lengths = [len(row) if hasattr(row, "__len__") else 1 for row in rows]
+    for row, length in enumerate(lengths):
+        if length != lengths[0]:
+            return (
+                f"the matrix is ragged: row {row} has length {length}, but row 0 has {lengths[0]}"
+            )
+    return None
+
+
+def _numbers_from_objects(cells: NDArray[Any]) -> NDArray[Any]:
+    numbers = np.empty(cells.shape)
+    for (row, column), cell in np.ndenumerate(cells):
+        try:
+            if isinstance(cell, str | bytes | np.complexfloating):
+                raise TypeError
+            numbers[row, column] = float(cell)
+        except (TypeError, ValueError, OverflowError):
+            _refuse(f"row {row}, column {column} is {cell!r:.80}, which is not a real float64")
+    return numbers
+
+
+def _read_sparse(matrix: Any) -> Any:
+    from scipy.sparse import csr_array
+
+    _check_shape(matrix.shape)
+    if matrix.dtype.kind not in "biuf":
+        _refuse(f"payoffs must be real numbers, but their type is {matrix.dtype}")
+    # A small or nearly full matrix is faster dense, and no larger.
+    if matrix.shape[0] * matrix.shape[1] <= max(4096, 1.5 * matrix.nnz):
+        return _read_dense(matrix.toarray())
+    rows = matrix.tocsr()
+    # A new object over the same memory, so that the caller's is never changed or taken on trust.
+    values = np.ascontiguousarray(rows.data, dtype=np.float64)
+    rows = csr_array((values, rows.indices, rows.indptr), shape=rows.shape)
+    rows.check_format(full_check=True)
+    if not rows.has_canonical_format:
+        rows = rows.copy()
+        rows.sum_duplicates()
+    return rows
+
+
+def _read_frame(native: Any) -> Payoffs:
+    """Row labels come from a first column of text, or else from a pandas index."""
+    import narwhals as nw
+
+    index = getattr(native, "index", None)
+    row_labels = None if index is None else list(index)
+    names = list(getattr(native, "column_names", native.columns))
+    if index is not None and all(dtype.kind in "biuf" for dtype in set(native.dtypes)):
+        array = native.to_numpy()
+        if array.dtype == object:
+            array = native.to_numpy(dtype=np.float64, na_value=np.nan)
+        return Payoffs(_read_dense(array), row_labels, names)
+
+    frame = nw.from_native(native, eager_only=True)
+    is_number = [kind.is_numeric() or kind == nw.Boolean for kind in frame.schema.dtypes()]
+    if len(names) > 1 and frame.schema.dtypes()[0] in (nw.String, nw.Categorical, nw.Enum):
+        row_labels, frame = frame[:, 0].to_list(), frame[:, 1:]
+        names, is_number = names[1:], is_number[1:]
+    _check_shape(frame.shape)
+    if not all(is_number):
+        name = names[is_number.index(False)]
+        _refuse(
+            f"column {name!r} has type {frame.schema[name]}; payoffs need a numeric type, and "
+            "only a first column of text may hold the rows' labels"
+        )
+    if set(frame.schema.dtypes()) not in ({nw.Float32}, {nw.Float64}):
+        frame = frame.select(nw.all().cast(nw.Float64))
+    return Payoffs(_read_dense(frame.to_numpy()), row_labels, names)
