@@ -95,6 +95,13 @@ void register_games(py::module_ module) {
   module.def("solve", [](const HeldGame& held, const Options& options, py::handle progress) {
     return as_tuple(run(options, progress, [&](const Options& o) { return solve(held.game, o); }));
   });
+  module.def("self_play", [](const HeldGame& held, const Options& options, py::handle progress,
+                             bool hints, bool common_scale) {
+    const auto method = [&](const Options& o) {
+      return self_play(held.game, o, hints, common_scale);
+    };
+    return as_tuple(run(options, progress, method));
+  });
 }
 
 }  // namespace hedgerow::bindings

@@ -9,8 +9,9 @@ namespace hedgerow::games {
 
 class Referee {
  public:
-  Referee(const Payoffs& payoffs, const Options& options)
-      : payoffs_(payoffs), options_(options), extremes_(payoffs.extremes()) {
+  // The default tolerance is `accuracy` times the size of the payoffs played.
+  Referee(const Payoffs& payoffs, const Options& options, double accuracy)
+      : payoffs_(payoffs), options_(options), accuracy_(accuracy), extremes_(payoffs.extremes()) {
     const Doubles& worst_loss = extremes_.high[rows];
     const Doubles& worst_gain = extremes_.low[columns];
     const auto within_range = [](double x) { return std::abs(x) <= max_payoff; };
@@ -20,8 +21,8 @@ class Referee {
       return;
     }
     safest_ = {position_of_min(worst_loss), position_of_max(worst_gain)};
-    pure_gap_ = worst_loss[safest_[rows]] - worst_gain[safest_[columns]];
-    if (options.iterations == 0) status_ = Status::max_iterations;
+    const double pure_gap = worst_loss[safest_[rows]] - worst_gain[safest_[columns]];
+    if (pure_gap > 0) largest_scale_ = pure_gap;
   }
 
   const Payoffs& payoffs() const { return payoffs_; }
@@ -90,38 +91,44 @@ class Referee {
 
  private:
   using Clock = std::chrono::steady_clock;
-  static constexpr double relative_tolerance = 1e-6;
 
-  double rounding_error(const Play& play) const {
-    const double replies = play.deviation[rows][play.best_reply[rows]] +
-                           play.deviation[columns][play.best_reply[columns]];
-    return 8 * std::numeric_limits<double>::epsilon() * replies;
+  // In the best replies' payoffs. An unplayed one does not count: it must not loosen the tolerance.
+  static double rounding_error(const Play& play) {
+    double size = 0;
+    for (std::size_t player : players) {
+      const std::size_t reply = play.best_reply[player];
+      size += play.weights[player][reply] > 0 ? play.deviation[player][reply] : play.spread;
+    }
+    return 8 * std::numeric_limits<double>::epsilon() * size;
   }
 
-  // A millionth of the payoffs that the pair meets, so neither the unit, an offset nor unplayed
+  // Follows the payoffs that the pair meets, so neither the unit, an offset nor unplayed
   // entries change it.
   double default_tolerance(const Play& play) {
-    double scale = std::min(play.spread, pure_gap_);
+    double scale = std::min(play.spread, largest_scale_);
     // An equilibrium may meet one payoff only, and then the spread vanishes as fast as the gap
     // does.
-    if (play.gap > relative_tolerance * scale && play.spread < 1e3 * play.gap &&
-        play.gap <= relative_tolerance * pure_gap_) {
+    if (play.gap > accuracy_ * scale && play.spread < 1e3 * play.gap &&
+        play.gap <= accuracy_ * largest_scale_) {
       const double usual = payoffs_.entry(position_of_max(play.weights[rows]),
                                           position_of_max(play.weights[columns]));
       if (!step_ || step_->first != usual) step_ = {usual, payoffs_.smallest_step(usual)};
-      scale = std::min(std::max(scale, step_->second), pure_gap_);
+      if (step_->second < infinity)
+        scale = std::min(std::max(scale, step_->second), largest_scale_);
     }
-    return std::max(relative_tolerance * scale, rounding_error(play));
+    return std::max(accuracy_ * scale, rounding_error(play));
   }
 
   Clock::time_point started_ = Clock::now();
   const Payoffs& payoffs_;
   const Options& options_;
+  double accuracy_;
   Extremes extremes_;
   Both<std::size_t> safest_{};
-  double pure_gap_ = 0;
-  std::optional<std::pair<double, double>>
-      step_;  // a payoff, and its distance to the nearest other
+  // The best pure pair's gap. Without this cap, huge payoffs that happen to cancel could pass.
+  double largest_scale_ = infinity;
+  // A payoff, and its distance to the nearest other.
+  std::optional<std::pair<double, double>> step_;
   Play best_;
   double tolerance_ = 0;
   std::vector<Checkpoint> history_;

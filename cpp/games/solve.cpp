@@ -100,7 +100,7 @@ class Scheduler {
 
 Solution solve(const Game& game, const Options& options) {
   const auto payoffs = payoffs_of(game);
-  Referee referee(*payoffs, options);
+  Referee referee(*payoffs, options, 1e-6);
   if (referee.status() == Status::invalid) return {};
   Play first = referee.certify_safest_pair();
   const bool warm = options.start && referee.status() != Status::converged;

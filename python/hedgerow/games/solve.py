@@ -49,7 +49,7 @@ def solve_game(
     tol : float, optional
         The gap to reach, in the payoffs' unit. The default is a millionth of the size of the
         payoffs that the answer meets, p'|M - value|q. So it follows their unit, and ignores a
-        common offset and entries that are never played.
+        common offset and entries that are never played. For "muscada" it is a ten-thousandth.
     method : "auto" or "muscada"
         "auto" shares the work between a simplex method and a gradient method. "muscada" is
         self-play by two `Muscada` learners, from Koolen's talk "Luckiness in Multi-Scale Online
