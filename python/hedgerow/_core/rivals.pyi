@@ -1,0 +1,13 @@
+from . import Learner, LossRange
+
+class FollowTheLeader(Learner):
+    def __init__(self, experts: int, range: LossRange, /) -> None: ...
+
+class RestartHedge(Learner):
+    def __init__(self, experts: int, eta: float | None, range: LossRange, /) -> None: ...
+
+class SplitHedge(Learner):
+    def __init__(self, experts: int, eta: float, range: LossRange, /) -> None: ...
+
+class AdaNormalHedge(Learner):
+    def __init__(self, experts: int, tracking: bool, range: LossRange, /) -> None: ...
