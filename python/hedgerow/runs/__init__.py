@@ -1,0 +1,7 @@
+"""Play learners against environments, and look at what happened."""
+
+from hedgerow.runs.comparison import Band, Comparison, compare
+from hedgerow.runs.loop import run
+from hedgerow.runs.trace import Trace
+
+__all__ = ["Band", "Comparison", "Trace", "compare", "run"]

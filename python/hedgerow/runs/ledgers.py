@@ -1,0 +1,87 @@
+"""The experts' totals, kept for learners that do not keep them."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from hedgerow._types import Floats, Ids
+from hedgerow.environments import Round
+
+
+def _with_children(totals: Floats, parents: Ids | None, axis: int = 0) -> Floats:
+    """The totals, followed along `axis` by a copy of each parent's."""
+    if parents is None:
+        return totals
+    parents, count = np.asarray(parents, dtype=np.int64), totals.shape[axis]
+    if len(parents) and not 0 <= parents.min() <= parents.max() < count:
+        raise ValueError(f"the parents need ids from 0 to {count - 1}, received {parents}")
+    return np.concatenate([totals, totals.take(parents, axis)], axis)
+
+
+def _add(totals: Floats, round_: Round) -> None:
+    losses = np.asarray(round_.losses)
+    if losses.shape != totals.shape:
+        raise ValueError(
+            f"the losses need shape {totals.shape}, one for each expert and child, but have "
+            f"shape {losses.shape}"
+        )
+    if not np.isfinite(losses).all():
+        place = np.argwhere(~np.isfinite(losses))[0]
+        raise ValueError(
+            f"the loss of expert {', '.join(map(str, place))} is {losses[tuple(place)]}, but it "
+            "must be finite"
+        )
+    totals += losses
+
+
+class Ledger:
+    """Each expert's total loss. A child takes its parent's past, then its own loss."""
+
+    def __init__(self, n_experts: int) -> None:
+        self.totals: Floats = np.zeros(n_experts)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of the weights for the coming round."""
+        return self.totals.shape
+
+    def record(self, round_: Round) -> None:
+        """Add one round."""
+        self.totals = _with_children(self.totals, round_.parents)
+        _add(self.totals, round_)
+
+
+class TaskLedger:
+    """For each representation, the sum over tasks of its best predictor's total loss."""
+
+    def __init__(self, n_representations: int, n_predictors: int) -> None:
+        self._n_predictors = n_predictors
+        self._past_tasks: Floats = np.zeros(n_representations)
+        self._this_task: Floats = np.zeros((n_representations, n_predictors))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of the weights for the coming round."""
+        return self._this_task.shape
+
+    @property
+    def totals(self) -> Floats:
+        """One total for each representation."""
+        return np.asarray(self._past_tasks + self._this_task.min(axis=1))
+
+    def start_task(self) -> None:
+        """Close the current task."""
+        self._past_tasks = self.totals
+        self._this_task = np.zeros((len(self._past_tasks), self._n_predictors))
+
+    def record(self, round_: Round) -> None:
+        """Add one round."""
+        self._past_tasks = _with_children(self._past_tasks, round_.parents)
+        table = _with_children(self._this_task, round_.parents)
+        if births := round_.predictor_parents:
+            rows = [_with_children(row, births.get(g)) for g, row in enumerate(table)]
+            if len({len(row) for row in rows}) > 1:
+                raise ValueError("every representation needs the same number of new predictors")
+            table = np.array(rows)
+        self._this_task = table
+        _add(table, round_)
