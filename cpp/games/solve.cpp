@@ -5,10 +5,14 @@
 // a fine one. So the simplex method goes first, in case the support is small. Then PDHG does most
 // of the work, until it has cost as much as the simplex method would from its answer; unless PDHG
 // is about to finish, the simplex method takes over from there.
+//
+// Neither suits a large, sparse, ill-conditioned game, such as one played on a path or a grid.
+// There an interior-point method takes over instead, if its factors prove cheap.
 #include "games/solve.hpp"
 
 #include "games/exact_search.hpp"
 #include "games/gradient_search.hpp"
+#include "games/interior_search.hpp"
 
 namespace hedgerow::games {
 namespace {
@@ -17,13 +21,17 @@ namespace {
 constexpr double early_share = 0.2;
 constexpr double late_share = 16;
 
+constexpr double interior_memory = 1e9;
+
 class Scheduler {
  public:
-  Scheduler(Referee& referee, Play first, bool warm)
+  Scheduler(const Game& game, Referee& referee, Play first, bool warm)
       : referee_(referee),
         payoffs_(referee.payoffs()),
         memory_limit_(std::max(static_cast<double>(payoffs_.bytes()), 3e8)),
         credit_(3e5 + 8 * payoffs_.multiply_cost({payoffs_.size(rows), payoffs_.size(columns)})) {
+    if (const auto* sparse = std::get_if<SparseMatrix>(&game.matrix))
+      interior_.emplace(*sparse, game.sign);
     if (warm) gradient_.emplace(first);
     exact_.emplace(std::move(first));
   }
@@ -37,6 +45,7 @@ class Scheduler {
         exact_round();
       } else {
         gradient_epoch();
+        if (referee_.running() && interior_) consider_interior_point();
         if (referee_.running()) consider_taking_over();
       }
     }
@@ -70,11 +79,25 @@ class Scheduler {
     credit_ += spent * (taken_over_ ? late_share : early_share);
   }
 
+  void consider_interior_point() {
+    // It has to look cheaper than PDHG's remaining work, and not far dearer than the work so far.
+    const auto affordable = [&] {
+      return interior_->cost() <
+             std::min(4 * referee_.work(), gradient_->cost_to_reach(referee_.tolerance()));
+    };
+    if (interior_->bytes() > interior_memory) return interior_.reset();
+    if (!affordable()) return;
+    if (!interior_->planned()) return interior_->plan(referee_, 0.3 * referee_.work());
+    gradient_->release();
+    interior_->run(referee_);
+    interior_.reset();
+  }
+
   void consider_taking_over() {
     if (taken_over_ && exact_->tableau_bytes() <= memory_limit_) return;
     ExactSearch crossover(gradient_->play());
     if (crossover.tableau_bytes() > memory_limit_) {
-      if (gradient_->stalled()) referee_.stop(Status::stalled);
+      if (gradient_->stalled() && !interior_) referee_.stop(Status::stalled);
       return;
     }
     const double cost = crossover.round_cost(payoffs_);
@@ -89,6 +112,7 @@ class Scheduler {
   const Payoffs& payoffs_;
   std::optional<ExactSearch> exact_;
   std::optional<GradientSearch> gradient_;
+  std::optional<InteriorSearch> interior_;
   double memory_limit_;
   double credit_;  // the work that the simplex method may still do
   double gradient_work_ = 0;
@@ -105,7 +129,7 @@ Solution solve(const Game& game, const Options& options) {
   Play first = referee.certify_safest_pair();
   const bool warm = options.start && referee.status() != Status::converged;
   if (warm) first = referee.certify(*options.start, first.value);
-  if (referee.running()) Scheduler(referee, std::move(first), warm).run();
+  if (referee.running()) Scheduler(game, referee, std::move(first), warm).run();
   return std::move(referee).finish();
 }
 

@@ -1,7 +1,7 @@
 // A dense simplex tableau whose pivots are applied in batches.
 #pragma once
 
-#include "games/vectors.hpp"
+#include "games/outer_products.hpp"
 
 namespace hedgerow::games {
 
@@ -14,8 +14,7 @@ class Tableau {
       : rows_(pieces(height, tile_rows) * tile_rows),
         height_(padded(height)),
         width_(padded(width)),
-        // An odd number of cache lines, so that a column does not fall in one cache set.
-        stride_(width_ + 8),
+        stride_(stride_for(width)),
         bands_(rows_, rows_ * width_),
         entries_(rows_ * stride_),
         pending_columns_(batch * height_),
@@ -30,15 +29,15 @@ class Tableau {
   const RowBands& bands() const { return bands_; }
 
   void read_row(std::size_t i, double* out) const {
-    subtract_pending(&entries_[i * stride_], width_, &pending_columns_[i], height_,
-                     pending_rows_.data(), stride_, out);
+    subtract_multiples(&entries_[i * stride_], width_, pending_, {&pending_columns_[i], height_},
+                       {pending_rows_.data(), stride_}, out);
   }
 
   void read_column(std::size_t j, double* out) const {
     for (std::size_t i = 0; i < rows_; ++i) out[i] = entries_[i * stride_ + j];
     std::fill(out + rows_, out + height_, 0.0);
-    subtract_pending(out, height_, &pending_rows_[j], stride_, pending_columns_.data(), height_,
-                     out);
+    subtract_multiples(out, height_, pending_, {&pending_rows_[j], stride_},
+                       {pending_columns_.data(), height_}, out);
   }
 
   // Exchanges the variables of row i and column j, which the caller has read.
@@ -60,53 +59,14 @@ class Tableau {
   }
 
  private:
-  static constexpr std::size_t batch = 16;
-  static constexpr std::size_t tile_rows = RowBands::group;  // rows held in registers
-  static constexpr std::size_t span = lanes == 8 ? 4 : 2;    // vectors of each
-
-  // out = start - sum_k weights[k * weight_step] * (the vector at vectors + k * vector_step)
-  void subtract_pending(const double* start, std::size_t size, const double* weights,
-                        std::size_t weight_step, const double* vectors, std::size_t vector_step,
-                        double* out) const {
-    for (std::size_t j = 0; j < size; j += span * lanes) {
-      Vec total[span];
-#pragma GCC unroll 4
-      for (std::size_t s = 0; s < span; ++s) total[s] = load(start + j + s * lanes);
-      for (std::size_t k = 0; k < pending_; ++k) {
-#pragma GCC unroll 4
-        for (std::size_t s = 0; s < span; ++s)
-          total[s] -= weights[k * weight_step] * load(vectors + k * vector_step + j + s * lanes);
-      }
-#pragma GCC unroll 4
-      for (std::size_t s = 0; s < span; ++s) store(out + j + s * lanes, total[s]);
-    }
-  }
-
   void fold_pending() {
     bands_.each([&](std::size_t, std::size_t begin, std::size_t end) {
       for (std::size_t i = begin; i < end; i += tile_rows) {
-        for (std::size_t j = 0; j < width_; j += span * lanes) fold_tile(i, j);
+        subtract_outer_products({&entries_[i * stride_], stride_}, width_,
+                                {&pending_columns_[i], height_}, {pending_rows_.data(), stride_});
       }
     });
     pending_ = 0;
-  }
-
-  void fold_tile(std::size_t i, std::size_t j) {
-    const std::size_t stride = stride_;
-    double* corner = &entries_[i * stride + j];
-    Vec tile[tile_rows * span] = {};
-    for (std::size_t k = 0; k < batch; ++k) {
-      const double* weights = &pending_columns_[k * height_ + i];
-      const double* row = &pending_rows_[k * stride + j];
-#pragma GCC unroll 16
-      for (std::size_t t = 0; t < tile_rows * span; ++t)
-        tile[t] += weights[t / span] * load(row + t % span * lanes);
-    }
-#pragma GCC unroll 16
-    for (std::size_t t = 0; t < tile_rows * span; ++t) {
-      double* cell = corner + t / span * stride + t % span * lanes;
-      store(cell, load(cell) - tile[t]);
-    }
   }
 
   std::size_t rows_, height_, width_, stride_;

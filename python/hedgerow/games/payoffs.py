@@ -29,16 +29,16 @@ class Payoffs:
     def game(self, sign: float) -> core.Game:
         matrix = self.matrix
         if isinstance(matrix, np.ndarray):
-            return core.Game(matrix.T if self.transposed else matrix, sign)
+            return _dense_game(matrix.T if self.transposed else matrix, sign)
         indices = matrix.indices.astype(np.int32, copy=False)
         return core.Game(matrix.data, indices, matrix.indptr.astype(np.int64), matrix.shape, sign)
 
     def refuse_bad_entry(self) -> NoReturn:
         """Name the first entry that the core refused."""
         if isinstance(self.matrix, np.ndarray):
-            row, column = first_bad_entry(self.matrix)
+            row, column = _first_bad_entry(self.matrix)
         else:
-            position = first_bad_entry(self.matrix.data[:, None])[0]
+            position = _first_bad_entry(self.matrix.data[:, None])[0]
             row = int(np.searchsorted(self.matrix.indptr, position, side="right")) - 1
             column = int(self.matrix.indices[position])
         row_name = row if self.row_labels is None else self.row_labels[row]
@@ -49,7 +49,24 @@ class Payoffs:
         )
 
 
-def first_bad_entry(matrix: NDArray[Any]) -> tuple[int, int]:
+def _dense_game(matrix: NDArray[Any], sign: float) -> core.Game:
+    """A large array that is nearly all zeros is solved faster as a sparse one."""
+    height, width = matrix.shape
+
+    def nearly_empty(nonzero: NDArray[Any]) -> bool:
+        return bool(np.count_nonzero(nonzero) <= nonzero.size / 32)
+
+    if min(height, width) >= 128 and nearly_empty(matrix[:: height // 8]):
+        nonzero = matrix != 0
+        if nearly_empty(nonzero):
+            rows, columns = np.divmod(np.flatnonzero(nonzero), width)
+            starts = np.searchsorted(rows, np.arange(height + 1))
+            values = matrix[rows, columns].astype(np.float64)
+            return core.Game(values, columns.astype(np.int32), starts, (height, width), sign)
+    return core.Game(matrix, sign)
+
+
+def _first_bad_entry(matrix: NDArray[Any]) -> tuple[int, int]:
     """The row and column of the first payoff that is NaN or too large."""
     step = max(1, (1 << 20) // matrix.shape[1])
     for first in range(0, len(matrix), step):
