@@ -28,8 +28,11 @@ class ExactSearch {
   double tableau_bytes() const { return 8 * cells(); }
 
   double round_cost(const Payoffs& payoffs) const {
-    const double pivots =
-        pivots_per_strategy_ * std::min(play_.support[rows], play_.support[columns]) + 8;
+    double pivots =
+        8 + pivots_per_strategy_ * std::min(play_.support[rows], play_.support[columns]);
+    // A subgame that outgrows its support may fill up in any one round.
+    if (slow_rounds_ >= patience)
+      pivots += std::min(members_[rows].size(), members_[columns].size());
     return cells() + pivots * pivot_cost() + payoffs.multiply_cost(play_.support);
   }
 
@@ -49,7 +52,7 @@ class ExactSearch {
               support_and_nearest(play_, player, members_[player], 16 + play_.support[player]);
         }
         // Where each round turns up only one or two better replies, near misses speed the growth.
-        grown |= admit(player, slow_rounds_ >= 3 ? members_[player].size() / 2 : 0);
+        grown |= admit(player, slow_rounds_ >= patience ? members_[player].size() / 2 : 0);
       }
     }
     if (halved) {
@@ -62,6 +65,7 @@ class ExactSearch {
 
  private:
   static constexpr std::size_t small_game = 32;
+  static constexpr int patience = 3;  // Rounds without a record gap.
 
   // No one notion of rounding noise suits every game, so a futile round moves on to the next.
   static constexpr Thresholds all_thresholds[] = {

@@ -42,11 +42,11 @@ class InteriorPoint {
   double duality_gap() const { return dot({point_.data(), count_}, slack_); }
   double value() const { return (point_[count_] + point_[count_ + 1]) / 2; }
 
-  // If `clean`, without the weights that are on their way to 0.
-  Both<Doubles> weights(bool clean) const {
+  // Without those that are on their way to 0 and move no payoff by more than `negligible`.
+  Both<Doubles> weights(double negligible) const {
     Both<Doubles> weights;
     for (std::size_t k = 0; k < count_; ++k) {
-      const bool fading = clean && point_[k] * largest_[k] < slack_[k];
+      const bool fading = point_[k] * largest_[k] < std::min(slack_[k], negligible);
       weights[player_of(k)].push_back(fading ? 0 : point_[k]);
     }
     return weights;
@@ -191,18 +191,17 @@ class InteriorSearch {
       referee.spend(cost);
       return referee.running();
     };
-    const auto certify = [&](bool clean) {
-      return referee.certify(method.weights(clean), unit * method.value()).gap;
-    };
-    double lowest = infinity;
-    for (int steps = 0, idle = 0; steps < 200 && idle < 6 && method.step(between); ++steps) {
+    for (int steps = 0, failures = 0; steps < 200 && failures < 3 && method.step(between);
+         ++steps) {
       referee.count_iteration(30 * entries_);
-      const double gap = certify(true), bound = unit * method.duality_gap();
-      idle = gap < 0.9 * lowest || bound > 1e-3 * referee.best().gap ? 0 : idle + 1;
-      lowest = std::min(lowest, gap);
-      if (!referee.running() || bound < 1e-8 * referee.best().gap) break;
+      const double bound = unit * method.duality_gap(), tolerance = referee.tolerance();
+      // Near the end, a step or two more is a fair price for an exact support.
+      const bool exact_support = bound < 4 * tolerance && bound > tolerance / 50;
+      const double negligible = exact_support ? infinity : failures > 0 ? 0 : tolerance / 8 / unit;
+      const double gap = referee.certify(method.weights(negligible), unit * method.value()).gap;
+      if (!referee.running()) return;
+      failures += !exact_support && gap > 10 * bound;
     }
-    if (referee.status() != Status::converged) certify(false);
   }
 
  private:

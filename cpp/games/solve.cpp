@@ -79,18 +79,21 @@ class Scheduler {
     credit_ += spent * (taken_over_ ? late_share : early_share);
   }
 
+  // A method of known `cost` takes over from PDHG once that is within `budget`, unless PDHG looks
+  // set to finish sooner. That forecast is trusted only so far.
+  bool worth_switching(double cost, double budget) const {
+    return cost < budget &&
+           (cost < gradient_->cost_to_reach(referee_.tolerance()) || 2 * cost < gradient_work_);
+  }
+
   void consider_interior_point() {
-    // It has to look cheaper than PDHG's remaining work, and not far dearer than the work so far.
-    const auto affordable = [&] {
-      return interior_->cost() <
-             std::min(4 * referee_.work(), gradient_->cost_to_reach(referee_.tolerance()));
-    };
     if (interior_->bytes() > interior_memory) return interior_.reset();
-    if (!affordable()) return;
+    if (!worth_switching(interior_->cost(), 8 * referee_.work())) return;
     if (!interior_->planned()) return interior_->plan(referee_, 0.3 * referee_.work());
     gradient_->release();
     interior_->run(referee_);
     interior_.reset();
+    gradient_.emplace(referee_.best());
   }
 
   void consider_taking_over() {
@@ -101,7 +104,8 @@ class Scheduler {
       return;
     }
     const double cost = crossover.round_cost(payoffs_);
-    if (gradient_work_ < cost || gradient_->cost_to_reach(referee_.tolerance()) < cost) return;
+    if (!worth_switching(cost, gradient_work_)) return;
+    if (interior_ && interior_->cost() < 4 * cost) return;
     if (!exact_ || taken_over_ || crossover.play().gap < exact_->play().gap)
       exact_ = std::move(crossover);
     taken_over_ = true;
