@@ -26,10 +26,10 @@ double checked_sum(const Values& prior) {
                               ", but it must sum to 1: divide it by its sum");
 }
 
-// Below this, w' - w has lost too many digits and w expm1(z) replaces it.
+// For |z| below this, w' - w has lost too many digits and w expm1(z) replaces it.
 constexpr double small_exponent = 1.0 / 32;
 
-// e^z - 1 where that is below small_exponent. It rises with z, so it is that small nowhere else.
+// e^z - 1 for |z| < small_exponent, within a relative 3e-15.
 HEDGEROW_INLINE Vec small_expm1(Vec z) {
   const Vec z2 = z * z;
   const Vec even = (z2 * (1.0 / 720) + 1.0 / 24) * z2 + 0.5;
@@ -41,12 +41,13 @@ HEDGEROW_INLINE Vec small_expm1(Vec z) {
 class MomentTracker {
  public:
   HEDGEROW_INLINE void see(Vec weight, Vec rate, Vec temperature, Vec g2) {
-    static_assert(rows == 4);
-    const Vec g_power[rows] = {simd::splat(1), g2, g2 * g2, g2 * g2 * g2};
+    Vec g_power[rows] = {simd::splat(1), g2};
+#pragma GCC unroll 9
+    for (std::size_t j = 2; j < rows; ++j) g_power[j] = g_power[j / 2] * g_power[j - j / 2];
     Vec term = weight * temperature;
 #pragma GCC unroll 9
     for (std::size_t i = 0; i < row_terms[0]; ++i) {
-#pragma GCC unroll 4
+#pragma GCC unroll 9
       for (std::size_t j = 0; j < rows; ++j) {
         if (i < row_terms[j] && i + j > 0) moment_[j][i] += term * g_power[j];
       }
@@ -55,7 +56,7 @@ class MomentTracker {
   }
 
   HEDGEROW_INLINE void write(Sums& sums) const {
-#pragma GCC unroll 4
+#pragma GCC unroll 9
     for (std::size_t j = 0; j < rows; ++j) {
 #pragma GCC unroll 9
       for (std::size_t i = 0; i < row_terms[0]; ++i) {
@@ -95,7 +96,7 @@ template <class Loss>
   const double floor = normaliser::negligible - limits.log_ratio();
 
   struct {
-    Vec before, after, expm1, loss, hint, rate, temperature, g2;
+    Vec before, after, z, loss, hint, rate, temperature, g2;
   } held[normaliser::batch];
   Vec mass{}, paid{}, expected{}, change{}, max_g2{}, refusals{}, reach = splat(infinity);
   MomentTracker moments;
@@ -109,23 +110,23 @@ template <class Loss>
     const Vec step = loss + experts.scale * g * point.dv;
     const Vec before = at.keep(experts.exponent(shift, experts.hint), absent);
     const Vec after = at.keep(experts.exponent(point.shift, step), absent);
-    const Vec expm1 = small_expm1(experts.rate * ((experts.hint - c) - step));
+    const Vec z = experts.rate * ((experts.hint - c) - step);
     reach = min(reach, normaliser::reach_of(after, temperature));
     max_g2 = max(max_g2, g2);
-    held[slot] = {before, after, expm1, loss, experts.hint, experts.rate, temperature, g2};
-    return any(max(before, after) > floor);
+    held[slot] = {before, after, z, loss, experts.hint, experts.rate, temperature, g2};
+    return max(before, after);
   };
-  normaliser::for_batches(count, stage, [&](std::size_t slots) {
+  normaliser::for_batches(count, floor, stage, [&](std::size_t slots) {
     for (std::size_t k = 0; k < slots; ++k) {
       held[k].before = normaliser::weight(held[k].before, floor);
       held[k].after = normaliser::weight(held[k].after, floor);
     }
     for (std::size_t k = 0; k < slots; ++k) {
-      const auto& [before, after, expm1, loss, hint, rate, temperature, g2] = held[k];
+      const auto& [before, after, z, loss, hint, rate, temperature, g2] = held[k];
       mass += before;
       paid += before * loss;
       expected += before * hint;
-      change += (abs(expm1) < small_exponent ? before * expm1 : after - before) * temperature;
+      change += (abs(z) < small_exponent ? before * small_expm1(z) : after - before) * temperature;
       moments.see(after, rate, temperature, g2);
     }
   });

@@ -23,7 +23,7 @@ namespace hedgerow::muscada_clock {
 
 // Row j of the series holds the terms in dv^j and c^0 ... c^(row_terms[j] - 1). A guess is further
 // off in eta c than in g^2 dv, hence the triangle.
-inline constexpr std::array<std::size_t, 4> row_terms{normaliser::order + 1, 6, 4, 2};
+inline constexpr std::array<std::size_t, 5> row_terms{normaliser::order + 1, 7, 5, 3, 2};
 inline constexpr std::size_t rows = row_terms.size();
 inline constexpr double dv_tolerance = 5e-11;
 

@@ -10,22 +10,23 @@ namespace hedgerow::normaliser {
 // take a batch of vectors through one stage at a time.
 inline constexpr std::size_t batch = 16;
 
-// Calls stage(at, slot) for each vector, and finish(slots) after each batch. A vector whose `stage`
-// answers false gives its slot to the next one, which skips its later stages without a branch.
-template <class Stage, class Finish>
-HEDGEROW_INLINE void for_batches(std::size_t count, Stage&& stage, Finish&& finish) {
-  for (std::size_t first = 0; first < count; first += batch * simd::lanes) {
-    std::size_t slots = 0;
-    simd::for_vectors(std::min(batch * simd::lanes, count - first), [&](auto at) {
-      at.index += first;
-      slots += stage(at, slots);
-    });
-    finish(slots);
-  }
-}
-
 // The exponent of a lane that holds no expert.
 inline constexpr double absent = -1e200;
+
+// Calls stage(at, slot) -> exponents for each vector, then finish(slots) for each batch that has an
+// exponent above `floor`. Deciding for each vector instead made a dense pass an eighth slower.
+template <class Stage, class Finish>
+HEDGEROW_INLINE void for_batches(std::size_t count, double floor, Stage&& stage, Finish&& finish) {
+  for (std::size_t first = 0; first < count; first += batch * simd::lanes) {
+    std::size_t slots = 0;
+    simd::Vec highest = simd::splat(absent);
+    simd::for_vectors(std::min(batch * simd::lanes, count - first), [&](auto at) {
+      at.index += first;
+      highest = simd::max(highest, stage(at, slots++));
+    });
+    if (simd::any(highest > floor)) finish(slots);
+  }
+}
 
 // exp(exponent), but 0 up to `floor`: products with it must not become subnormal, which is slow.
 HEDGEROW_INLINE simd::Vec weight(simd::Vec exponent, double floor) {
@@ -56,9 +57,9 @@ template <class TermAt>
     reach = min(reach, reach_of(exponent, temperature));
     weights[slot] = exponent;
     rates[slot] = rate * unit;
-    return any(exponent > negligible);
+    return exponent;
   };
-  for_batches(count, stage, [&](std::size_t slots) {
+  for_batches(count, negligible, stage, [&](std::size_t slots) {
     for (std::size_t k = 0; k < slots; ++k) weights[k] = weight(weights[k], negligible);
     for (std::size_t k = 0; k < slots; ++k) {
       const Vec w = weights[k], r = rates[k], r2 = r * r, r3 = r2 * r, r4 = r2 * r2, w4 = w * r4;

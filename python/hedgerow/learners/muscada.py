@@ -20,7 +20,7 @@ def _check_center(owner: str, value: object) -> float:
         number = value if isinstance(value, int) else float(value)  # A huge int has no float.
         if abs(number) <= limit:
             return float(number)
-    refuse(owner, "center", f"one number for all experts, within +-{limit:g}", value)
+    return refuse(owner, "center", f"one number for all experts, within +-{limit:g}", value)
 
 
 class MultiScale(Learner):
