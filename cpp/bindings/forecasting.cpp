@@ -1,7 +1,199 @@
+#include <pybind11/stl.h>
+
+#include "bindings/arrays.hpp"
 #include "bindings/register.hpp"
+#include "bindings/state.hpp"
+#include "forecasting/aggregator.hpp"
+#include "forecasting/oracles.hpp"
+#include "learners/mixtures.hpp"
 
 namespace hedgerow::bindings {
+namespace {
 
-void register_forecasting(pybind11::module_) {}
+using namespace forecasting;
+using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
+
+// The core copies these without the GIL, so the Python function is held through a plain pointer.
+LossChoice::Function from_python(const py::object& function) {
+  if (function.is_none()) return {};
+  const std::shared_ptr<py::object> held(new py::object(function), [](py::object* object) {
+    const py::gil_scoped_acquire acquire;
+    delete object;
+  });
+  return [held](const double* forecasts, std::size_t count, double outcome, double* out) {
+    const py::gil_scoped_acquire acquire;
+    const Doubles result = (*held)(Doubles(static_cast<py::ssize_t>(count), forecasts), outcome);
+    check_length("losses", static_cast<std::size_t>(result.size()), count);
+    std::copy_n(result.data(), count, out);
+  };
+}
+
+// The arrays behind a Table. A forecasts array of one dimension is one row.
+class InputTable {
+ public:
+  InputTable(py::handle forecasts, py::handle awake) : forecasts_(forecasts, "forecasts") {
+    table.forecasts = rows_of(forecasts_);
+    if (!awake.is_none()) table.activity = rows_of(awake_.emplace(awake, "awake"));
+  }
+
+  void set_outcomes(const Doubles& outcomes) {
+    if (static_cast<std::size_t>(outcomes.size()) != rows()) {
+      throw py::value_error("there must be one outcome for each row");
+    }
+    table.outcomes = outcomes.data();
+  }
+
+  std::size_t rows() const { return table.forecasts.rows; }
+  std::size_t work() const { return rows() * (table.forecasts.columns() + 16); }
+
+  Table table;
+
+ private:
+  static Matrix rows_of(const InputArray& input) {
+    return input.array().ndim() == 1 ? Matrix{input.values()} : input.matrix();
+  }
+
+  InputArray forecasts_;
+  std::optional<InputArray> awake_;
+};
+
+struct OutputReport {
+  OutputReport(const InputTable& input, bool keep_weights)
+      : forecasts(input.rows()),
+        offsets(input.rows()),
+        losses(input.rows()),
+        weights(keep_weights ? input.rows() * input.table.forecasts.columns() : 0),
+        report{forecasts.data, offsets.data, losses.data, keep_weights ? weights.data : nullptr} {}
+
+  OutputArray<double> forecasts, offsets, losses, weights;
+  Report report;
+};
+
+double predict_one(Aggregator& self, py::handle forecasts, py::handle awake) {
+  const InputTable input(forecasts, awake);
+  if (input.rows() != 1) throw py::value_error("expected one row");
+  double forecast, offset;
+  const Turn turn(self);
+  run_core(input.work(),
+           [&] { self.predict(input.table, true, {&forecast, &offset, nullptr, nullptr}); });
+  return forecast;
+}
+
+py::tuple predict(Aggregator& self, py::handle forecasts, py::handle awake, bool consecutive,
+                  bool keep_weights) {
+  const InputTable input(forecasts, awake);
+  const OutputReport out(input, keep_weights);
+  const Turn turn(self);
+  run_core(input.work(), [&] { self.predict(input.table, consecutive, out.report); });
+  return py::make_tuple(out.forecasts.array, out.offsets.array, out.weights.array);
+}
+
+double update_one(Aggregator& self, py::handle forecasts, py::handle awake, double outcome) {
+  InputTable input(forecasts, awake);
+  if (input.rows() != 1) throw py::value_error("expected one row");
+  input.table.outcomes = &outcome;
+  double loss;
+  const Turn turn(self);
+  run_core(input.work(), [&] { self.update(input.table, &loss); });
+  return loss;
+}
+
+py::array update(Aggregator& self, py::handle forecasts, py::handle awake,
+                 const Doubles& outcomes) {
+  InputTable input(forecasts, awake);
+  input.set_outcomes(outcomes);
+  const OutputArray<double> losses(input.rows());
+  const Turn turn(self);
+  run_core(input.work(), [&] { self.update(input.table, losses.data); });
+  return losses.array;
+}
+
+py::tuple replay(Aggregator& self, py::handle forecasts, py::handle awake, const Doubles& outcomes,
+                 py::handle series_starts, py::handle known_after, bool keep_weights,
+                 py::handle progress) {
+  InputTable input(forecasts, awake);
+  input.set_outcomes(outcomes);
+  const auto starts = read_ids(series_starts, "series_starts");
+  const auto known = read_ids(known_after, "known_after");
+  const Schedule schedule{{starts.data(), starts.size()}, {known.data(), known.size()}};
+  const OutputReport out(input, keep_weights);
+  const Turn turn(self);
+  run_interruptibly(input.work(), progress,
+                    [&](Poll poll) { self.replay(input.table, schedule, out.report, poll); });
+  return py::make_tuple(out.forecasts.array, out.offsets.array, out.weights.array,
+                        out.losses.array);
+}
+
+py::array weights(Aggregator& self) {
+  const Turn turn(self);
+  const OutputArray<double> out(self.size());
+  self.weights(out.data);
+  return out.array;
+}
+
+py::array score_table(const LossChoice& loss, py::handle forecasts, const Doubles& outcomes) {
+  InputTable input(forecasts, py::none());
+  input.set_outcomes(outcomes);
+  const Matrix& matrix = input.table.forecasts;
+  const OutputArray<double> out(matrix.rows * matrix.columns());
+  run_interruptibly(input.work(), py::none(),
+                    [&](Poll poll) { score(loss, matrix, outcomes.data(), out.data, poll); });
+  return out.array;
+}
+
+double switching_loss(py::handle losses, std::size_t switches) {
+  const InputArray input(losses, "losses");
+  const Matrix matrix = input.matrix();
+  double total = 0;
+  run_interruptibly(matrix.rows * matrix.columns() * (switches + 1), py::none(),
+                    [&](Poll poll) { total = least_switching_loss(matrix, switches, poll); });
+  return total;
+}
+
+template <class Result, class... Args>
+auto in_turn(Result (Aggregator::*method)(Args...)) {
+  return [method](Aggregator& self, Args... args) {
+    const Turn turn(self);
+    return (self.*method)(args...);
+  };
+}
+
+}  // namespace
+
+void register_forecasting(py::module_ module) {
+  module.def("ml_poly", &make_ml_poly)
+      .def("ml_prod", &make_ml_prod)
+      .def("boa", &make_boa)
+      .def("fixed_share", &make_fixed_share)
+      .def("score", &score_table)
+      .def("switching_loss", &switching_loss);
+
+  py::class_<LossChoice>(module, "Loss")
+      .def(py::init([](int kind, double quantile, py::object values, py::object slopes) {
+        return LossChoice{static_cast<LossKind>(kind), quantile, from_python(values),
+                          from_python(slopes)};
+      }));
+
+  py::class_<Aggregator> aggregator(module, "Aggregator");
+  aggregator
+      .def(py::init([](py::handle prior, Learner* learner, const LossChoice& loss, bool gradient) {
+             const InputArray input(prior, "prior");
+             return std::make_unique<Aggregator>(input.values(), learner, loss, gradient);
+           }),
+           py::keep_alive<1, 3>())
+      .def("predict_one", &predict_one)
+      .def("predict", &predict)
+      .def("update_one", &update_one)
+      .def("update", &update)
+      .def("replay", &replay)
+      .def("weights", &weights)
+      .def("add", in_turn(&Aggregator::add))
+      .def("retire", in_turn(&Aggregator::retire))
+      .def("totals", [](Aggregator& self) {
+        const Turn turn(self);
+        return py::make_tuple(self.rounds(), self.total_loss());
+      });
+  define_state(aggregator);
+}
 
 }  // namespace hedgerow::bindings

@@ -1,0 +1,66 @@
+"""Combining a whole table of forecasts."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from hedgerow.forecasting.aggregator import Aggregator
+from hedgerow.forecasting.inputs import plan, read_inputs
+from hedgerow.forecasting.losses import LossFunction
+from hedgerow.forecasting.result import Aggregation
+from hedgerow.forecasting.rules import Rule
+
+
+def aggregate(
+    forecasts: Any,
+    y: Any,
+    rule: Rule = "auto",
+    loss: str | LossFunction = "square",
+    gradient: bool | LossFunction = True,
+    *,
+    quantile: float | None = None,
+    experts: Sequence[Any] | None = None,
+    awake: Any = None,
+    prior: Any = None,
+    forgetting: float | None = None,
+    eta: float | None = None,
+    alpha: float | None = None,
+    delay: Any = 0,
+    block: int = 1,
+    by: Any = None,
+    keep_weights: bool = True,
+    progress: bool = False,
+) -> Aggregation:
+    """Combine each row's forecasts into one, using only the outcomes known before that row.
+
+    - `forecasts`: rounds x experts, oldest first, as a pandas or Polars frame, a mapping of
+      columns or an array. Results are of the same kind. A missing forecast sleeps for that round.
+    - `y`: the outcomes, or the name of their column. A row without one is still forecast.
+    - `rule`: "auto", "mlpoly", "mlprod", "boa", "fixedshare", "hedge" or "adahedge"; or a learner,
+      which is copied; or a function from the number of experts to a learner.
+    - `loss`: "square", "absolute", "percentage", "pinball" with a `quantile`, or a function of
+      (forecast, outcome).
+    - `gradient`: learn from the loss's slope, and so compete with the best mix of experts and not
+      only the best one. For a custom loss it may be the derivative; otherwise that is estimated.
+    - `experts`: the columns to combine; by default, all that no other argument names.
+    - `awake`: each forecast's activity in [0, 1], which multiplies its weight and its regret.
+    - `prior`: a positive weight for each expert, by name or in order, that multiplies the rule's.
+    - `forgetting`, `eta`, `alpha`: passed to the rule's learner. "auto" takes none.
+    - `delay`: how many more rows are forecast before an outcome is known: a number, one for each
+      row, or a column's name. `block`: outcomes arrive together, after each run of so many rows.
+    - `by`: a column, several, or a key for each row. Each series is then combined on its own.
+    - `keep_weights`: whether to keep the weights of every round.
+
+    >>> table = {"low": [9, 10, 11, 12], "high": [13, 14, 15, 16], "y": [10, 11, 12, None]}
+    >>> result = aggregate(table, "y", rule="mlpoly")
+    >>> result.predictions.round(2)
+    array([11.  , 10.  , 12.43, 12.63])
+    """
+    if y is None:
+        raise ValueError("y needs the outcomes, or the name of their column")
+    inputs = read_inputs(forecasts, y, experts=experts, awake=awake, by=by, delay=delay)
+    schedule = plan("aggregate", inputs, delay, block)
+    live = Aggregator(
+        inputs.names, rule, loss, gradient,
+        quantile=quantile, prior=prior, forgetting=forgetting, eta=eta, alpha=alpha,
+    )  # fmt: skip
+    return live._play(inputs, schedule, keep_weights, progress)
