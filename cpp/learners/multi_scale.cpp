@@ -58,7 +58,10 @@ void MultiScale::prepare_masses() {
 void MultiScale::set_hint(const Values& hint) {
   check_length("hints", hint.size, size());
   // The pass below checks as it writes, which would be too late to keep an earlier hint.
-  if (hints_.size()) range_.check("hint", hint, scales_.data());
+  if (hints_.size()) {
+    range_.check("hint", hint, scales_.data());
+    clear_hint();
+  }
   hints_.resize(size());
   const Shift guess = anchor_.moved(hint_shift_);
   std::atomic<bool> admitted = true;

@@ -26,15 +26,15 @@ double checked_sum(const Values& prior) {
                               ", but it must sum to 1: divide it by its sum");
 }
 
-// For |z| below this, w' - w has lost too many digits and w expm1(z) replaces it.
-constexpr double small_exponent = 1.0 / 32;
-
-// e^z - 1 for |z| < small_exponent, within a relative 3e-15.
+// e^z - 1 for |z| <= 1, within a relative 3e-14: Taylor's series for z / 4, doubled twice.
 HEDGEROW_INLINE Vec small_expm1(Vec z) {
-  const Vec z2 = z * z;
-  const Vec even = (z2 * (1.0 / 720) + 1.0 / 24) * z2 + 0.5;
-  const Vec odd = (z2 * (1.0 / 5040) + 1.0 / 120) * z2 + 1.0 / 6;
-  return (odd * z + even) * z2 + z;
+  const Vec t = z * 0.25, t2 = t * t;
+  Vec even = t2 * (1.0 / 3628800) + 1.0 / 40320, odd = t2 * (1.0 / 362880) + 1.0 / 5040;
+  even = even * t2 + 1.0 / 720, odd = odd * t2 + 1.0 / 120;
+  even = even * t2 + 1.0 / 24, odd = odd * t2 + 1.0 / 6;
+  const Vec quarter = (odd * t + (even * t2 + 0.5)) * t2 + t;
+  const Vec half = quarter * (quarter + 2);
+  return half * (half + 2);
 }
 
 // Sums::moment, lane by lane.
@@ -95,7 +95,7 @@ template <class Loss>
   // An expert counts by its weight times its scale.
   const double floor = normaliser::negligible - limits.log_ratio();
 
-  struct {
+  struct {  // `before` and `after` are ln w and ln w'; `after` then becomes w'.
     Vec before, after, z, loss, hint, rate, temperature, g2;
   } held[normaliser::batch];
   Vec mass{}, paid{}, expected{}, change{}, max_g2{}, refusals{}, reach = splat(infinity);
@@ -118,16 +118,21 @@ template <class Loss>
   };
   normaliser::for_batches(count, floor, stage, [&](std::size_t slots) {
     for (std::size_t k = 0; k < slots; ++k) {
-      held[k].before = normaliser::weight(held[k].before, floor);
-      held[k].after = normaliser::weight(held[k].after, floor);
+      const Vec z = held[k].z, before = normaliser::weight(held[k].before, floor);
+      Vec gain = before * small_expm1(z), after = before + gain;
+      // A large step starts from the log: an expert can return from underflow in one round.
+      if (const Mask large = abs(z) > 1.0; any(large)) {
+        after = large ? normaliser::weight(held[k].after, floor) : after;
+        gain = large ? after - before : gain;
+      }
+      mass += before;
+      paid += before * held[k].loss;
+      expected += before * held[k].hint;
+      change += gain * held[k].temperature;
+      held[k].after = after;
     }
     for (std::size_t k = 0; k < slots; ++k) {
-      const auto& [before, after, z, loss, hint, rate, temperature, g2] = held[k];
-      mass += before;
-      paid += before * loss;
-      expected += before * hint;
-      change += (abs(z) < small_exponent ? before * small_expm1(z) : after - before) * temperature;
-      moments.see(after, rate, temperature, g2);
+      moments.see(held[k].after, held[k].rate, held[k].temperature, held[k].g2);
     }
   });
 

@@ -8,7 +8,7 @@ namespace hedgerow::normaliser {
 
 // Exponent, exp and moments make one chain too long for a CPU to overlap with the next, so kernels
 // take a batch of vectors through one stage at a time.
-inline constexpr std::size_t batch = 16;
+inline constexpr std::size_t batch = 8;
 
 // The exponent of a lane that holds no expert.
 inline constexpr double absent = -1e200;
