@@ -96,7 +96,8 @@ class DensePayoffs final : public Payoffs {
     gather_as(subgame, i, out);
   }
 
-  std::unique_ptr<PackedPayoffs> pack(const Subgame& subgame) const override;
+  std::unique_ptr<PackedPayoffs> pack(const Subgame& subgame,
+                                      Buffer<float>& storage) const override;
 
   template <class Out>
   void gather_as(const Subgame& subgame, std::size_t i, Out* out) const {
@@ -185,12 +186,16 @@ HEDGEROW_INLINE float sum_floats(Floats v) {
 class PackedDense final : public PackedPayoffs {
  public:
   template <class T>
-  PackedDense(const DensePayoffs<T>& payoffs, const Subgame& subgame)
+  PackedDense(const DensePayoffs<T>& payoffs, const Subgame& subgame, Buffer<float>& storage)
       : rows_(pieces(subgame.size(rows), group) * group),
         width_(padded(subgame.size(columns))),
         bands_(rows_, rows_ * width_),
-        entries_(rows_ * width_),
+        entries_(storage),
         partial_(bands_.count() * width_) {
+    if (storage.size() < rows_ * width_) {
+      storage = {};  // First, so that there is never a second copy.
+      storage.resize(rows_ * width_);
+    }
     bands_.each([&](std::size_t, std::size_t begin, std::size_t end) {
       for (std::size_t i = begin; i < end; ++i) {
         float* row = &entries_[i * width_];
@@ -280,12 +285,14 @@ class PackedDense final : public PackedPayoffs {
   static constexpr std::size_t group = RowBands::group;
   std::size_t rows_, width_;
   RowBands bands_;
-  Buffer<float> entries_, partial_;
+  Buffer<float>& entries_;
+  Buffer<float> partial_;
 };
 
 template <class T>
-std::unique_ptr<PackedPayoffs> DensePayoffs<T>::pack(const Subgame& subgame) const {
-  return std::make_unique<PackedDense>(*this, subgame);
+std::unique_ptr<PackedPayoffs> DensePayoffs<T>::pack(const Subgame& subgame,
+                                                     Buffer<float>& storage) const {
+  return std::make_unique<PackedDense>(*this, subgame, storage);
 }
 
 }  // namespace

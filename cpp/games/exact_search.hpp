@@ -23,6 +23,7 @@ class ExactSearch {
   }
 
   const Play& play() const { return play_; }
+  double lowest_gap() const { return lowest_gap_; }
   // Whether rounds have stopped helping although no better reply is left out.
   bool stalled() const { return futile_rounds_ >= 2 * std::ssize(all_thresholds); }
   double tableau_bytes() const { return 8 * cells(); }

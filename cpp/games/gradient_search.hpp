@@ -17,7 +17,10 @@ class GradientSearch {
   }
 
   // Frees the packed payoffs; the next epoch packs them again.
-  void release() { pdhg_.reset(); }
+  void release() {
+    pdhg_.reset();
+    storage_ = {};
+  }
 
   // The work still needed if the gap keeps falling as it has lately, taken to be as some power of
   // the steps.
@@ -61,8 +64,8 @@ class GradientSearch {
       pdhg_->rebase(play_);
       return;
     }
-    release();  // first, so that there is never a second copy
-    pdhg_ = std::make_unique<Pdhg>(referee.payoffs(), play_, std::move(wanted));
+    pdhg_.reset();
+    pdhg_ = std::make_unique<Pdhg>(referee.payoffs(), play_, std::move(wanted), storage_);
     step_cost_ = pdhg_->step_cost();
     referee.spend(20 * step_cost_);
   }
@@ -92,6 +95,7 @@ class GradientSearch {
   }
 
   Play play_;
+  Buffer<float> storage_;
   std::unique_ptr<Pdhg> pdhg_;
   double lowest_gap_;
   std::vector<std::pair<double, double>> gaps_;  // the steps and the lowest gap after each epoch

@@ -61,7 +61,9 @@ class Payoffs {
       const Both<std::size_t>& support) const = 0;  // roughly in nanoseconds
   // Writes the subgame's `row`-th row to out[0 .. columns).
   virtual void gather(const Subgame& subgame, std::size_t row, double* out) const = 0;
-  virtual std::unique_ptr<PackedPayoffs> pack(const Subgame& subgame) const = 0;
+  // The copy may live in `storage`, which outlasts it: fresh pages cost more than filling them.
+  virtual std::unique_ptr<PackedPayoffs> pack(const Subgame& subgame,
+                                              Buffer<float>& storage) const = 0;
 
  private:
   Both<std::size_t> size_;

@@ -13,7 +13,7 @@ namespace hedgerow::games {
 // in float64. Its error therefore shrinks with the gap.
 class Pdhg {
  public:
-  Pdhg(const Payoffs& payoffs, const Play& start, Both<Indices> members)
+  Pdhg(const Payoffs& payoffs, const Play& start, Both<Indices> members, Buffer<float>& storage)
       : subgame_(subgame_around(start, std::move(members))) {
     for (std::size_t player : players) {
       Side& side = sides_[player];
@@ -25,7 +25,7 @@ class Pdhg {
             (player == rows ? 1 : -1) * start.slack[player][subgame_.members[player][k]];
       }
     }
-    packed_ = payoffs.pack(subgame_);
+    packed_ = payoffs.pack(subgame_, storage);
     equilibrate();
     rebase(start);
     Side &x = sides_[rows], &y = sides_[columns];

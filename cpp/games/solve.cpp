@@ -17,9 +17,11 @@
 namespace hedgerow::games {
 namespace {
 
-// The simplex method's work for each unit of PDHG's, before and after it takes over.
-constexpr double early_share = 0.2;
-constexpr double late_share = 16;
+// The simplex method's work for each unit of PDHG's: while far behind, while close, and once it has
+// taken over.
+constexpr double trailing_share = 0.04;
+constexpr double close_share = 0.3;
+constexpr double leading_share = 16;
 
 constexpr double interior_memory = 1e9;
 
@@ -76,7 +78,8 @@ class Scheduler {
     if (referee_.running()) gradient_->epoch(referee_);
     const double spent = referee_.work() - before;
     gradient_work_ += spent;
-    credit_ += spent * (taken_over_ ? late_share : early_share);
+    const bool close = exact_ && exact_->lowest_gap() < 100 * gradient_->play().gap;
+    credit_ += spent * (taken_over_ ? leading_share : close ? close_share : trailing_share);
   }
 
   // A method of known `cost` takes over from PDHG once that is within `budget`, unless PDHG looks
@@ -109,7 +112,7 @@ class Scheduler {
     if (!exact_ || taken_over_ || crossover.play().gap < exact_->play().gap)
       exact_ = std::move(crossover);
     taken_over_ = true;
-    credit_ = late_share * gradient_work_;
+    credit_ = leading_share * gradient_work_;
   }
 
   Referee& referee_;

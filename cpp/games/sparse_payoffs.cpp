@@ -111,7 +111,7 @@ class SparsePayoffs final : public Payoffs {
     }
   }
 
-  std::unique_ptr<PackedPayoffs> pack(const Subgame& subgame) const override;
+  std::unique_ptr<PackedPayoffs> pack(const Subgame& subgame, Buffer<float>&) const override;
 
  private:
   const double* values_;
@@ -205,7 +205,7 @@ class PackedSparse final : public PackedPayoffs {
   std::vector<float> partial_;
 };
 
-std::unique_ptr<PackedPayoffs> SparsePayoffs::pack(const Subgame& subgame) const {
+std::unique_ptr<PackedPayoffs> SparsePayoffs::pack(const Subgame& subgame, Buffer<float>&) const {
   return std::make_unique<PackedSparse>(*this, subgame);
 }
 

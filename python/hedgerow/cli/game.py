@@ -102,10 +102,14 @@ def _read(
             raise ValueError(f"{path} is not a file from scipy.sparse.save_npz") from None
 
     table = read_table(path, header=header, decimal=decimal)
-    if header is None and not table.has_header and table.text(0)[0] == "" and len(table) > 1:
-        table = read_table(
-            path, header=True, decimal=decimal
-        )  # Numbers as names, by an empty corner.
+    if header is None and not table.has_header and table.text(0)[0] == "":
+        # An empty corner beside numbers: they are names only if the rows have names too.
+        if 0 not in table.label_columns():
+            raise ValueError(
+                f"{table.place(0, 0)}: the cell is empty; if its row and column hold names, "
+                "pass --header"
+            )
+        table = read_table(path, header=True, decimal=decimal)
     if row_labels is None:
         row_labels = 0 in table.label_columns() or table.names[0] == ""
     columns = range(int(row_labels), len(table.names))
