@@ -110,13 +110,14 @@ py::array update(Aggregator& self, py::handle forecasts, py::handle awake,
 
 py::tuple replay(Aggregator& self, py::handle forecasts, py::handle awake, const Doubles& outcomes,
                  py::handle series_starts, py::handle known_after, bool keep_weights,
-                 py::handle progress) {
+                 bool weights_by_columns, py::handle progress) {
   InputTable input(forecasts, awake);
   input.set_outcomes(outcomes);
   const auto starts = read_ids(series_starts, "series_starts");
   const auto known = read_ids(known_after, "known_after");
   const Schedule schedule{{starts.data(), starts.size()}, {known.data(), known.size()}};
-  const OutputReport out(input, keep_weights);
+  OutputReport out(input, keep_weights);
+  out.report.weights_by_columns = weights_by_columns;
   const Turn turn(self);
   run_interruptibly(input.work(), progress,
                     [&](Poll poll) { self.replay(input.table, schedule, out.report, poll); });

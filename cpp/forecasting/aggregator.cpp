@@ -5,7 +5,7 @@
 
 #include "forecasting/auto_rule.hpp"
 #include "forecasting/learner_rule.hpp"
-#include "forecasting/row_reader.hpp"
+#include "forecasting/row_access.hpp"
 #include "forecasting/snapshot.hpp"
 #include "numerics/reductions.hpp"
 
@@ -22,8 +22,8 @@ struct Stopped {};
 // A call's place in its table.
 class Aggregator::Cursor {
  public:
-  Cursor(Aggregator& owner, const Table& table, std::optional<Poll> poll = {})
-      : table(table), owner_(owner), forecasts_(table.forecasts), poll_(poll) {
+  Cursor(Aggregator& owner, const Table& table, const Report& report = {}, std::optional<Poll> poll = {})
+      : table(table), weights(report.weights, table.forecasts.rows, owner.size(), report.weights_by_columns), owner_(owner), forecasts_(table.forecasts), poll_(poll) {
     if (table.activity) activity_.emplace(*table.activity);
   }
 
@@ -60,6 +60,7 @@ class Aggregator::Cursor {
 
   const Table& table;
   const Row* row = nullptr;
+  RowWriter weights;
 
  private:
   Aggregator& owner_;
@@ -159,16 +160,14 @@ std::int64_t Aggregator::fingerprint(const Row& row) const {
 
 inline void Aggregator::issue(Cursor& cursor, std::size_t index, std::size_t age, Ticket& ticket,
                               const Report& report) {
-  double* const weights = report.weights ? report.weights + index * size() : nullptr;
+  double* const weights = cursor.weights.row();
   if (const Row* row = cursor.move_to(index)) {
-    // The padding may spill into the rows that follow, which are written later.
-    const bool has_room = (cursor.table.forecasts.rows - index) * size() >= padded(size());
-    rule_->predict(*row, missed_ + age, ticket, has_room || !weights ? weights : weights_.data());
-    if (weights && !has_room) std::copy_n(weights_.data(), size(), weights);
+    rule_->predict(*row, missed_ + age, ticket, weights);
   } else {
     ticket.forecast = ticket.offset = NAN;
     if (weights) std::fill_n(weights, size(), 0);
   }
+  cursor.weights.advance();
   report.forecasts[index] = ticket.forecast;
   report.offsets[index] = ticket.offset;
 }
@@ -191,7 +190,7 @@ void Aggregator::predict(const Table& table, bool consecutive, const Report& rep
   check_shape(table);
   const std::size_t rows = table.forecasts.rows;
   std::vector<std::pair<std::int64_t, Ticket>> issued;
-  Cursor cursor(*this, table);
+  Cursor cursor(*this, table, report);
   cursor.guard(nullptr, [&] {
     for (std::size_t index = 0; index < rows; ++index) {
       Ticket ticket{};
@@ -274,7 +273,7 @@ void Aggregator::replay(const Table& table, const Schedule& schedule, const Repo
     throw std::invalid_argument("the schedule does not fit the table");
   }
   Snapshot before(*this);
-  Cursor cursor(*this, table, poll);
+  Cursor cursor(*this, table, report, poll);
   cursor.guard(&before, [&] {
     for (std::size_t series = 0, first = 0; series <= starts.size(); ++series) {
       const std::size_t end = series < starts.size() ? starts[series] : rows;

@@ -23,6 +23,7 @@ struct Table {
 // One number a row, or for `weights` a row of them. Only `weights` may be null.
 struct Report {
   double *forecasts, *offsets, *losses, *weights;
+  bool weights_by_columns = false;
 };
 
 // When a table's outcomes arrive, and where its series begin.

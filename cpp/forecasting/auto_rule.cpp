@@ -14,8 +14,8 @@ constexpr double long_memory = 0.998, quick_memory = 0.8, blend_memory = 0.97;
 constexpr double fading_forgetting = 0.02, fading_head_start = 0.5;
 
 // Plain MLPoly starts as the favourite, so that a short table has little to lose.
-constexpr double member_prior[] = {3, 1, 1, 1, 1, 0, 0, 0};
-constexpr double blend_rate = 0.35;  // Per typical loss.
+constexpr double member_prior[] = {4.5, 1, 1.5, 1.5, 1.5, 0, 0, 0};
+constexpr double blend_rate = 0.2;  // Per typical loss.
 
 }  // namespace
 
@@ -96,7 +96,7 @@ void AutoRule::predict(const Row& row, std::size_t age, Ticket& ticket, double* 
   std::fill(forecasts_.begin() + present, forecasts_.end(), mixture);
 
   // Unanimous experts are not corrected, and a custom loss may be undefined beyond the forecasts.
-  const Offset::Features features = offset_.features(mixture, age, guard_);
+  const Offset::Features features = offset_.features(screened_, mixture, age, guard_);
   double target = mixture + offset_.proposal(features, mixture);
   if (row.lowest == row.highest || loss_.kind == LossKind::custom) {
     target = std::clamp(target, screened_.lowest, screened_.highest);

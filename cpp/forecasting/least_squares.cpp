@@ -6,7 +6,7 @@ namespace {
 using namespace simd;
 
 // The pull towards equal weights, in rounds of the mixture's squared error.
-constexpr double ridge_rounds = 3;
+constexpr double ridge_rounds = 1.5;
 
 // Below 2, the step never moves two sets of weights apart, so rounding errors cannot grow.
 constexpr double boldness = 1.9;

@@ -7,21 +7,35 @@
 namespace hedgerow::forecasting {
 namespace {
 
-enum { last, fast_mean, slow_mean, before_last, pull };
+enum { last, fast_mean, slow_mean, before_last, pull, consensus };
 
 constexpr double fast_rate = 0.3, slow_rate = 0.05;
-constexpr Offset::Features persistence{0.5, 1 - fast_rate, 1 - slow_rate, 0.5, 0.5};
+constexpr Offset::Features persistence{0.5, 1 - fast_rate, 1 - slow_rate, 0.5, 0.5, 1};
 constexpr double fit_memory = 0.999, record_memory = 0.99;
+constexpr double trust_rate = 0.4;  // Per typical loss.
 
 // In rounds. A running mean varies less than a residual, so its penalty is lower in proportion.
-constexpr double ridge_rounds = 15;
-constexpr Offset::Features penalties{1, fast_rate, slow_rate, 1, 1};
+constexpr double ridge_rounds = 12;
+constexpr Offset::Features penalties{1, fast_rate, slow_rate, 1, 1, 1};
 
 // The squared error, in rounds, that a fit to pure noise would seem to explain.
-constexpr double chance = 1.5;
+constexpr double chance = 2;
 
-double winsorised(double value, const Guard& guard) {
-  return std::clamp(value, -4 * guard.typical_error(), 4 * guard.typical_error());
+// In typical errors. One large residual then neither sets the coefficients nor echoes in full.
+constexpr double largest_feature = 2.5, largest_target = 1.5;
+
+double winsorised(double value, const Guard& guard, double limit = largest_feature) {
+  return std::clamp(value, -limit * guard.typical_error(), limit * guard.typical_error());
+}
+
+[[gnu::flatten]] double plain_mean(const Row& row) {
+  using namespace simd;
+  Vec total{}, awake{};
+  for_padded(row.size, [&](std::size_t k) {
+    total += load(row.activity + k) * load(row.forecasts + k);
+    awake += load(row.activity + k);
+  });
+  return sum(total) / sum(awake);
 }
 
 double dot(const Offset::Features& a, const Offset::Features& b) {
@@ -30,10 +44,11 @@ double dot(const Offset::Features& a, const Offset::Features& b) {
 
 }  // namespace
 
-Offset::Features Offset::features(double mixture, std::size_t age, const Guard& guard) const {
+Offset::Features Offset::features(const Row& row, double mixture, std::size_t age, const Guard& guard) const {
   Features features = lags_;
   const double distance = guard.last_outcome() - mixture;
   features[pull] = std::isnan(distance) ? 0 : winsorised(distance, guard);
+  features[consensus] = winsorised(plain_mean(row) - mixture, guard);
   for (std::size_t i = 0; age > 0 && i < terms; ++i) {
     features[i] *= std::pow(persistence[i], static_cast<double>(age));
   }
@@ -50,7 +65,7 @@ double Offset::proposal(const Features& features, double mixture) const {
 // One Gauss-Seidel sweep a round keeps up with normal equations that change so slowly.
 void Offset::learn(const Features& features, double residual, double emphasis, double gain,
                    const Guard& guard) {
-  residual = winsorised(residual, guard);
+  residual = winsorised(residual, guard, largest_target);
   variance_.add(emphasis * residual * residual, fit_memory);
   record_ = record_ * record_memory + gain;
   for (std::size_t i = 0; i < terms; ++i) {
@@ -75,7 +90,7 @@ void Offset::learn(const Features& features, double residual, double emphasis, d
 void Offset::refresh() {
   const double explained = dot(coefficients_, moments_), expected = chance * variance_.mean;
   strength_ = explained > expected ? 1 - expected / explained : 0;
-  trust_ = 1 / (1 + std::exp(-std::clamp(record_, -50.0, 50.0)));
+  trust_ = 1 / (1 + std::exp(-std::clamp(trust_rate * record_, -50.0, 50.0)));
 }
 
 void Offset::see_residual(double residual, const Guard& guard) {

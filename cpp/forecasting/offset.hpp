@@ -6,16 +6,14 @@
 
 namespace hedgerow::forecasting {
 
-// Predicts a mixture's next residual, by ridge regression on its last two residuals, two running
-// means of them, and its distance from the last outcome. The prediction is held back until the fit
-// is better than chance, and then for as long as it has not been lowering the loss.
+// Predicts a mixture's next residual, by ridge regression on its last two residuals, two running means of them, and its distances from the last outcome and from the experts' plain mean. The prediction is held back until the fit is better than chance, and whenever it has not been lowering the loss.
 class Offset {
  public:
-  static constexpr std::size_t terms = 5;
+  static constexpr std::size_t terms = 6;
   using Features = std::array<double, terms>;
 
   // The older the last outcome, the less it says: the features fade with `age`.
-  Features features(double mixture, std::size_t age, const Guard& guard) const;
+  Features features(const Row& row, double mixture, std::size_t age, const Guard& guard) const;
 
   // The correction that the regression proposes, and the share of it that has been earned.
   double proposal(const Features& features, double mixture) const;

@@ -40,6 +40,7 @@ class Aggregator:
         series_starts: Ids | None,
         known_after: Ids | None,
         keep_weights: bool,
+        weights_by_columns: bool,
         progress: Callable[[int], object] | None,
         /,
     ) -> tuple[Floats, Floats, Floats, Floats]: ...

@@ -189,17 +189,19 @@ class Aggregator(Saveable):
     ) -> Aggregation:
         forecasts, awake = map(schedule.arrange, self._spread_inputs(inputs))
         outcomes = schedule.arrange(inputs.outcomes)
+        by_columns = inputs.frame.by_columns and schedule.order is None
         try:
             with progress_bar("Aggregating", len(outcomes), progress) as advance:
                 predictions, offsets, flat_weights, losses = self._core.replay(
                     forecasts, awake, outcomes, schedule.starts, schedule.known_after,
-                    bool(keep_weights), advance,
+                    bool(keep_weights), by_columns, advance,
                 )  # fmt: skip
         except ValueError as error:
             raise self._located(error, many=True, order=schedule.order) from None
         weights = None
         if keep_weights:
-            weights = schedule.put_back(flat_weights.reshape(-1, self._size))
+            weights = flat_weights.reshape(-1, self._size, order="F" if by_columns else "C")
+            weights = schedule.put_back(weights)
             if not self._is_aligned(inputs.names):
                 weights = weights[:, [self._positions[name] for name in inputs.names]]
         predictions, offsets, losses = map(schedule.put_back, (predictions, offsets, losses))

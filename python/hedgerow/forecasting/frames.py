@@ -59,6 +59,7 @@ class Frame:
     """A rounds x columns array. The subclasses have named columns."""
 
     named = False
+    by_columns = False  # Whether `wrap_table` is quicker on an array stored by columns.
     index: Any = None
 
     def __init__(self, values: Any) -> None:
@@ -115,13 +116,23 @@ class PandasFrame(Frame):
         self.index, self.rows, self.names = frame.index, len(frame), frame.columns.tolist()
 
     def numbers(self, names: list[Any]) -> Floats:
-        chosen = self._frame if names == self.names else self._frame[names]
+        run = self._run(names)
+        if run is None:
+            chosen = self._frame[names]
+        else:
+            chosen = self._frame if names == self.names else self._frame.iloc[:, run]
         values = chosen.to_numpy()
         if values.dtype.kind not in "fiub":
             for name, column in chosen.infer_objects().items():
                 if column.dtype.kind not in "fiub" and not self._is_numeric_object(column):
                     self._refuse_column(name, column.dtype)
         return to_floats(values, "forecasts")
+
+    def _run(self, names: list[Any]) -> slice | None:
+        """Where `names` are, if side by side: pandas takes a slice without copying."""
+        first = self.names.index(names[0]) if names and names[0] in self.names else 0
+        run = slice(first, first + len(names))
+        return run if self.names[run] == names else None
 
     def _is_numeric_object(self, column: Any) -> bool:
         kinds = ("empty", "floating", "integer", "mixed-integer-float", "decimal")
@@ -149,7 +160,8 @@ class PandasFrame(Frame):
         return self._pandas.Series(values, self.index, name=name, copy=False)
 
     def wrap_table(self, values: Floats, names: list[Any]) -> Any:
-        columns = self._frame.columns if names == self.names else names
+        run = self._run(names)
+        columns = names if run is None else self._frame.columns[run]
         return self._pandas.DataFrame(values, self.index, columns, copy=False)
 
     def require(self, names: Sequence[Any]) -> None:
@@ -159,15 +171,19 @@ class PandasFrame(Frame):
 class PolarsFrame(Frame):
     """Also any other frame that Narwhals can turn into one. Missing values come back as null."""
 
-    named = True
+    named = by_columns = True
 
     def __init__(self, frame: Any) -> None:
-        import narwhals as nw
+        import polars as pl
 
-        wrapped = nw.from_native(frame, eager_only=True)
-        self._backend = wrapped.implementation
-        self._frame = wrapped.to_polars()
-        self.rows, self.names = self._frame.height, self._frame.columns
+        self._backend = None
+        if not isinstance(frame, pl.DataFrame):
+            import narwhals as nw
+
+            wrapped = nw.from_native(frame, eager_only=True)
+            self._backend, frame = wrapped.implementation, wrapped.to_polars()
+        self._frame: pl.DataFrame = frame
+        self.rows, self.names = frame.height, frame.columns
 
     def numbers(self, names: list[Any]) -> Floats:
         import polars as pl
@@ -196,7 +212,7 @@ class PolarsFrame(Frame):
         import polars as pl
 
         column = pl.Series(name, values, nan_to_null=True)
-        if self._backend.is_polars():
+        if self._backend is None:
             return column
         return nw.new_series(name, column.to_arrow(), backend=self._backend).to_native()
 
@@ -204,8 +220,12 @@ class PolarsFrame(Frame):
         import narwhals as nw
         import polars as pl
 
-        table = pl.from_numpy(values, list(map(str, names)), orient="row")
-        if self._backend.is_polars():
+        # Slices of one series share its memory, where pl.from_numpy would copy each column.
+        cells, rows = pl.Series(values.ravel(order="F")), len(values)
+        table = pl.DataFrame(
+            [cells.slice(k * rows, rows).alias(str(name)) for k, name in enumerate(names)]
+        )
+        if self._backend is None:
             return table
         return nw.from_arrow(table, backend=self._backend).to_native()
 
