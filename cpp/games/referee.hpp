@@ -108,15 +108,20 @@ class Referee {
     double scale = std::min(play.spread, largest_scale_);
     // An equilibrium may meet one payoff only, and then the spread vanishes as fast as the gap
     // does.
-    if (play.gap > accuracy_ * scale && play.spread < 1e3 * play.gap &&
-        play.gap <= accuracy_ * largest_scale_) {
-      const double usual = payoffs_.entry(position_of_max(play.weights[rows]),
-                                          position_of_max(play.weights[columns]));
-      if (!step_ || step_->first != usual) step_ = {usual, payoffs_.smallest_step(usual)};
-      if (step_->second < infinity)
-        scale = std::min(std::max(scale, step_->second), largest_scale_);
-    }
+    const bool vanishing = play.spread < 1e3 * play.gap && play.gap <= accuracy_ * largest_scale_;
+    if (vanishing && play.gap > accuracy_ * scale)
+      scale = std::min(std::max(scale, least_scale(play)), largest_scale_);
     return std::max(accuracy_ * scale, rounding_error(play));
+  }
+
+  // About the spread that the smallest step from the usual payoff would give, at one entry a row.
+  double least_scale(const Play& play) {
+    const double usual =
+        payoffs_.entry(position_of_max(play.weights[rows]), position_of_max(play.weights[columns]));
+    if (!step_ || step_->first != usual) step_ = {usual, payoffs_.smallest_step(usual)};
+    const auto strategies =
+        static_cast<double>(std::max(payoffs_.size(rows), payoffs_.size(columns)));
+    return step_->second < infinity ? step_->second / strategies : 0;
   }
 
   Clock::time_point started_ = Clock::now();

@@ -282,7 +282,8 @@ class Simplex {
     const double step = least(steps) * (1 + 1e-12);
     const Best best = best_score(side.rate.size(), [&](std::size_t k) {
       const Vec rate = direction * load(&side.rate[k]);
-      return (rate > thresholds_.pivot) & (load(&side.perturbed[k]) <= step * rate) ? rate : Vec{};
+      const Mask eligible = (rate > thresholds_.pivot) & (load(&side.perturbed[k]) <= step * rate);
+      return eligible ? rate : Vec{};
     });
     side.rate[side.locked] = locked_rate;
     return best;

@@ -102,10 +102,10 @@ class Scheduler {
   void consider_taking_over() {
     if (taken_over_ && exact_->tableau_bytes() <= memory_limit_) return;
     ExactSearch crossover(gradient_->play());
-    if (crossover.tableau_bytes() > memory_limit_) {
-      if (gradient_->stalled() && !interior_) referee_.stop(Status::stalled);
-      return;
-    }
+    const bool fits = crossover.tableau_bytes() <= memory_limit_;
+    if ((!fits || taken_over_) && !interior_ && gradient_->stalled())
+      referee_.stop(Status::stalled);
+    if (!fits) return;
     const double cost = crossover.round_cost(payoffs_);
     if (!worth_switching(cost, gradient_work_)) return;
     if (interior_ && interior_->cost() < 4 * cost) return;

@@ -172,7 +172,9 @@ def test_sparse_games(rng, build):
 
 def test_games_on_long_paths_take_few_iterations(rng):
     matrix = zoo.on_graph(rng, zoo.path(20_000))
-    assert_certified(matrix, hr.solve_game(matrix, max_iterations=1000))
+    s = hr.solve_game(matrix, max_iterations=1000)
+    assert_certified(matrix, s)
+    assert s.tol < 1e-5 * s.value  # The value is tiny beside the entries.
 
 
 def test_gradient_steps_alone_solve_a_game_too_large_to_factor(rng):
