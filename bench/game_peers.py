@@ -5,7 +5,7 @@ import scipy.sparse as sp
 
 from tests.games.zoo import gap_of, highs
 
-PATIENCE = 10  # Seconds after which an LP solver is stopped.
+PATIENCE = 5  # Seconds after which an LP solver is stopped.
 
 
 def highs_simplex(matrix):

@@ -63,14 +63,14 @@ class InteriorPoint {
     if (!factors_.factor(damped, between)) return false;
 
     Doubles products(count_);
-    const Step guess = newton_step(products);
+    const Step guess = newton_step(products, false);
     double reached = 0;
     for (std::size_t k = 0; k < count_; ++k)
       reached += guess.weight_after(*this, k, 1) * guess.slack_after(*this, k, 1);
     const double gap = duality_gap(),
                  mu = std::pow(reached / gap, 3) * gap / static_cast<double>(count_);
     for (std::size_t k = 0; k < count_; ++k) products[k] = mu - guess.point[k] * guess.slack[k];
-    const Step step = newton_step(products);
+    const Step step = newton_step(products, true);
     if (!std::isfinite(dot(step.point, step.point))) return false;
     for (std::size_t k = 0; k < count_; ++k) {
       point_[k] = step.weight_after(*this, k, reach);
@@ -125,18 +125,20 @@ class InteriorPoint {
   }
 
   // Towards the point where each weight times its slack is products[k].
-  Step newton_step(const Doubles& products) {
+  Step newton_step(const Doubles& products, bool refine) {
     Doubles wanted = linked(point_);
     for (std::size_t k = 0; k < count_; ++k)
       wanted[k] = sign(player_of(k)) * products[k] / point_[k] - wanted[k];
     for (std::size_t player : players) wanted[count_ + player] = -1 - wanted[count_ + player];
     Step step{wanted, Doubles(count_)};
     factors_.solve(step.point);
-    Doubles error = linked(step.point);
-    for (std::size_t k = 0; k < error.size(); ++k)
-      error[k] = wanted[k] - error[k] - diagonal_[k] * step.point[k];
-    factors_.solve(error);
-    for (std::size_t k = 0; k < error.size(); ++k) step.point[k] += error[k];
+    if (refine) {
+      Doubles error = linked(step.point);
+      for (std::size_t k = 0; k < error.size(); ++k)
+        error[k] = wanted[k] - error[k] - diagonal_[k] * step.point[k];
+      factors_.solve(error);
+      for (std::size_t k = 0; k < error.size(); ++k) step.point[k] += error[k];
+    }
 
     for (std::size_t k = 0; k < count_; ++k) {
       step.slack[k] = (products[k] - slack_[k] * step.point[k]) / point_[k] - slack_[k];

@@ -53,7 +53,8 @@ class SparseLdl {
         for (std::size_t at = starts_[j]; at < starts_[j + 1]; ++at)
           values_[at] = std::exchange(work_[indices_[at]], 0.0) / pivots_[j];
       } else {
-        std::copy_n(&work_[sparse_], padded(dense_), block_row(j - sparse_));
+        const std::size_t from = aligned(j - sparse_);
+        std::copy_n(&work_[sparse_ + from], padded(dense_) - from, block_row(j - sparse_) + from);
         std::fill_n(&work_[j], size_ - j, 0.0);
       }
       if (!between(work)) return false;
@@ -150,15 +151,16 @@ class SparseLdl {
   // The block's row j becomes column j of L D.
   void eliminate_batch(std::size_t first, const Doubles& diagonal) {
     const std::size_t width = padded(dense_), end = std::min(first + batch, dense_);
-    const auto aligned = [](std::size_t column) { return column - column % padded(1); };
+
     for (std::size_t j = first; j < end; ++j) {
       const std::size_t from = aligned(j);
       double* row = block_row(j);
       subtract_multiples(row + from, width - from, j - first, {&multipliers_[j], stride_},
                          {block_row(first) + from, stride_}, row + from);
-      const double pivot = pivots_[sparse_ + j] = guarded(row[j], diagonal[node_at_[sparse_ + j]]);
+      pivots_[sparse_ + j] = guarded(row[j], diagonal[node_at_[sparse_ + j]]);
+      const double inverse = 1 / pivots_[sparse_ + j];
       for (std::size_t i = from; i < width; ++i)
-        multipliers_[(j - first) * stride_ + i] = row[i] / pivot;
+        multipliers_[(j - first) * stride_ + i] = row[i] * inverse;
     }
     if (end == dense_) return;
     const std::size_t left = dense_ - end;
@@ -179,6 +181,8 @@ class SparseLdl {
                : std::copysign(1e100, diagonal);
   }
 
+  // Only the upper triangle is kept, widened to whole tiles.
+  static std::size_t aligned(std::size_t column) { return column - column % padded(1); }
   double* block_row(std::size_t i) { return block_.data() + i * stride_; }
   std::span<const double> beyond_diagonal(std::size_t j) {
     return {block_row(j - sparse_) + j - sparse_ + 1, size_ - j - 1};
