@@ -5,15 +5,15 @@ import scipy.sparse as sp
 
 from tests.games.zoo import gap_of, highs
 
-PATIENCE = 5  # Seconds after which an LP solver is stopped.
+PATIENCE = 5  # Seconds after which PDLP is stopped. HiGHS always runs to the end.
 
 
 def highs_simplex(matrix):
-    return highs(matrix, "highs-ds", time_limit=PATIENCE)
+    return highs(matrix, "highs-ds")
 
 
 def highs_interior(matrix):
-    return highs(matrix, "highs-ipm", time_limit=PATIENCE)
+    return highs(matrix, "highs-ipm")
 
 
 def nashpy(matrix):
@@ -23,7 +23,7 @@ def nashpy(matrix):
 
 
 def pdlp(matrix, tol):
-    """Its own residuals are held to `tol`, which asks no more of it than a gap of `tol` would."""
+    """Stops when its own residuals are below `tol`; the gap may be larger."""
     from ortools.pdlp import solvers_pb2
     from ortools.pdlp.python import pdlp
 

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 
 import hedgerow as hr
 from bench import game_peers as peers
@@ -25,6 +26,9 @@ SPARSE = {
     "search on a grid, 3,600 nodes": lambda rng: zoo.on_graph(rng, zoo.grid(60)),
     "search on a random graph, 3,000 nodes": lambda rng: zoo.on_graph(
         rng, zoo.random_links(rng, 3000)
+    ),
+    "the same, 2,000 nodes, over six decades": lambda rng: (
+        zoo.on_graph(rng, zoo.random_links(rng, 2000)) * 10 ** (3 * zoo.uniform(rng, 2000, 2000))
     ),
 }
 
@@ -70,7 +74,7 @@ def test_structured(race, rng, case):
 
 @pytest.mark.parametrize("case", SPARSE)
 def test_sparse(race, rng, case):
-    matrix = SPARSE[case](rng)
+    matrix = sp.csr_array(SPARSE[case](rng))
     others = {"PDLP": partial(peers.pdlp, matrix, hr.solve_game(matrix).tol)}
     compete(race, "Sparse games, default tolerance", case, matrix, None, others)
 

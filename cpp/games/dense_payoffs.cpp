@@ -242,8 +242,9 @@ class PackedDense final : public PackedPayoffs {
 
   void add_row(std::size_t row, double weight, double* sums) const override {
     const float* entries = &entries_[row * width_];
-    for (std::size_t j = 0; j < width_; j += lanes)
+    for (std::size_t j = 0; j < width_; j += lanes) {
       store(sums + j, load(sums + j) + weight * load(entries + j));
+    }
   }
 
   void sweep_squares(const double* column_scales, const double* floors, double* row_scales,
@@ -261,8 +262,9 @@ class PackedDense final : public PackedPayoffs {
           odd += square(j + lanes) * load(column_scales + j + lanes);
         }
         const double weight = row_scales[i] = 1 / (sum(even + odd) + floors[i]);
-        for (std::size_t j = 0; j < width; j += lanes)
+        for (std::size_t j = 0; j < width; j += lanes) {
           store(own + j, load(own + j) + weight * square(j));
+        }
       }
     });
     bands_.add_up(partial.data(), width_, sums);
@@ -273,8 +275,9 @@ class PackedDense final : public PackedPayoffs {
       for (std::size_t i = begin; i < end; ++i) {
         float* row = &entries_[i * width_];
         const double factor = row_scales[i];
-        for (std::size_t j = 0, width = width_; j < width; j += lanes)
+        for (std::size_t j = 0, width = width_; j < width; j += lanes) {
           store_narrow(row + j, load(row + j) * load(column_scales + j) * factor);
+        }
       }
     });
   }
@@ -298,8 +301,9 @@ std::unique_ptr<PackedPayoffs> DensePayoffs<T>::pack(const Subgame& subgame,
 }  // namespace
 
 std::unique_ptr<Payoffs> payoffs_of(const Matrix& matrix, double sign) {
-  if (matrix.first_row.element == Element::f32)
+  if (matrix.first_row.element == Element::f32) {
     return std::make_unique<DensePayoffs<float>>(matrix, sign);
+  }
   return std::make_unique<DensePayoffs<double>>(matrix, sign);
 }
 

@@ -32,8 +32,9 @@ class ExactSearch {
     double pivots =
         8 + pivots_per_strategy_ * std::min(play_.support[rows], play_.support[columns]);
     // A subgame that outgrows its support may fill up in any one round.
-    if (slow_rounds_ >= patience)
+    if (slow_rounds_ >= patience) {
       pivots += std::min(members_[rows].size(), members_[columns].size());
+    }
     return cells() + pivots * pivot_cost() + payoffs.multiply_cost(play_.support);
   }
 
@@ -92,8 +93,9 @@ class ExactSearch {
     Subgame subgame = subgame_around(play_, members_);
     if (thresholds.cap < infinity) {
       // The factors come from the payoffs before they are capped.
-      for (std::size_t player : players)
+      for (std::size_t player : players) {
         std::fill_n(subgame.factor[player].data(), subgame.size(player), 1.0);
+      }
     }
     Simplex simplex(referee.payoffs(), subgame, play_, thresholds, ++rounds_);
     referee.spend(cells());
@@ -145,7 +147,7 @@ class ExactSearch {
   Play play_;
   Both<Indices> members_;
   double lowest_gap_;
-  double pivots_per_strategy_ = 1;  // of the support that a round starts from
+  double pivots_per_strategy_ = 1;  // Of the support that a round starts from.
   std::size_t thresholds_ = 0;
   std::uint32_t rounds_ = 0;
   int slow_rounds_ = 0, futile_rounds_ = 0;

@@ -73,8 +73,9 @@ class GradientSearch {
   Indices promising(std::size_t player) const {
     const Doubles& slack = play_.slack[player];
     std::size_t near = 0;
-    for (std::size_t k = 0; k < slack.size(); ++k)
+    for (std::size_t k = 0; k < slack.size(); ++k) {
       near += play_.weights[player][k] == 0 && slack[k] < play_.gap;
+    }
     return support_and_nearest(play_, player, everyone(slack.size()),
                                std::max<std::size_t>(near, 8 + play_.support[player] / 8));
   }
@@ -98,7 +99,7 @@ class GradientSearch {
   Buffer<float> storage_;
   std::unique_ptr<Pdhg> pdhg_;
   double lowest_gap_;
-  std::vector<std::pair<double, double>> gaps_;  // the steps and the lowest gap after each epoch
+  std::vector<std::pair<double, double>> gaps_;  // The steps and the lowest gap after each epoch.
   std::size_t steps_ = 0;
   double step_cost_ = 1;
 };

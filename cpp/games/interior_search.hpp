@@ -1,168 +1,24 @@
-// Mehrotra's interior-point method, for sparse games whose factors stay sparse.
+// The interior-point method on a sparse subgame, if it proves affordable.
 #pragma once
 
+#include "games/interior_point.hpp"
 #include "games/referee.hpp"
-#include "games/sparse_ldl.hpp"
 
 namespace hedgerow::games {
-
-// With s = M q - w and t = u - M' p the slacks, it follows the path p_i s_i = q_j t_j = mu down to
-// 0. Vectors hold the rows, the columns, then w and u. A Newton step solves, in that order,
-//   [ s/p   M   -1   0 ]
-//   [ M'  -t/q   0  -1 ]
-//   [ -1'   0    0   0 ]
-//   [  0   -1'   0   0 ]
-class InteriorPoint {
- public:
-  InteriorPoint(const MinimumDegree& ordering, std::vector<Link> links, Both<std::size_t> shape)
-      : height_(shape[rows]),
-        count_(ordering.size()),
-        links_(with_border(std::move(links))),
-        factors_(ordering, 2, links_),
-        point_(count_ + 2),
-        diagonal_(count_ + 2),
-        largest_(count_ + 2) {
-    for (const Link& link : links_) {
-      if (link.b >= count_) continue;
-      for (std::size_t k : {link.a, link.b})
-        largest_[k] = std::max(largest_[k], std::abs(link.value));
-    }
-    for (std::size_t k = 0; k < count_; ++k)
-      point_[k] = 1 / static_cast<double>(shape[player_of(k)]);
-    const Doubles means = slacks_at_point();
-    const Both<double> least{least_of(&means[0], height_),
-                             least_of(&means[height_], shape[columns])};
-    const double margin = std::max(-least[rows] - least[columns], 1e-100);
-    for (std::size_t player : players)
-      point_[count_ + player] = sign(player) * (least[player] - margin);
-    slack_ = slacks_at_point();
-  }
-
-  // <p, s> + <q, t>, which bounds the gap.
-  double duality_gap() const { return dot({point_.data(), count_}, slack_); }
-  double value() const { return (point_[count_] + point_[count_ + 1]) / 2; }
-
-  // Without those that are on their way to 0 and move no payoff by more than `negligible`.
-  Both<Doubles> weights(double negligible) const {
-    Both<Doubles> weights;
-    for (std::size_t k = 0; k < count_; ++k) {
-      const bool fading = point_[k] * largest_[k] < std::min(slack_[k], negligible);
-      weights[player_of(k)].push_back(fading ? 0 : point_[k]);
-    }
-    return weights;
-  }
-
-  // Returns whether it moved.
-  bool step(FunctionRef<bool(double)> between) {
-    for (std::size_t k = 0; k < count_; ++k)
-      diagonal_[k] = sign(player_of(k)) * slack_[k] / point_[k];
-    Doubles damped = diagonal_;
-    for (std::size_t k = 0; k < count_; ++k)
-      damped[k] += sign(player_of(k)) * damping * largest_[k];
-    damped[count_] = -0.0;  // The sign that the pivot will have.
-    if (!factors_.factor(damped, between)) return false;
-
-    Doubles products(count_);
-    const Step guess = newton_step(products, false);
-    double reached = 0;
-    for (std::size_t k = 0; k < count_; ++k)
-      reached += guess.weight_after(*this, k, 1) * guess.slack_after(*this, k, 1);
-    const double gap = duality_gap(),
-                 mu = std::pow(reached / gap, 3) * gap / static_cast<double>(count_);
-    for (std::size_t k = 0; k < count_; ++k) products[k] = mu - guess.point[k] * guess.slack[k];
-    const Step step = newton_step(products, true);
-    if (!std::isfinite(dot(step.point, step.point))) return false;
-    for (std::size_t k = 0; k < count_; ++k) {
-      point_[k] = step.weight_after(*this, k, reach);
-      slack_[k] = step.slack_after(*this, k, reach);
-    }
-    for (std::size_t player : players)
-      point_[count_ + player] += reach * step.length[1 - player] * step.point[count_ + player];
-    return true;
-  }
-
- private:
-  static constexpr double damping = 1e-11;  // Keeps pivots off 0; refinement removes its effect.
-  static constexpr double reach = 0.995;    // The share of the way to the boundary.
-
-  // A player's weights and the other's slacks belong to one program, and share a length.
-  struct Step {
-    Doubles point, slack;
-    Both<double> length{1, 1};
-
-    double weight_after(const InteriorPoint& from, std::size_t k, double share) const {
-      return from.point_[k] + share * length[from.player_of(k)] * point[k];
-    }
-    double slack_after(const InteriorPoint& from, std::size_t k, double share) const {
-      return from.slack_[k] + share * length[1 - from.player_of(k)] * slack[k];
-    }
-  };
-
-  std::size_t player_of(std::size_t k) const { return k < height_ ? rows : columns; }
-  static double sign(std::size_t player) { return player == rows ? 1 : -1; }
-
-  std::vector<Link> with_border(std::vector<Link> links) const {
-    for (std::uint32_t k = 0; k < count_; ++k)
-      links.push_back({k, static_cast<std::uint32_t>(count_ + player_of(k)), -1});
-    return links;
-  }
-
-  // The Newton matrix, without its diagonal, times x.
-  Doubles linked(const Doubles& x) const {
-    Doubles out(x.size());
-    for (const Link& link : links_) {
-      out[link.a] += link.value * x[link.b];
-      out[link.b] += link.value * x[link.a];
-    }
-    return out;
-  }
-
-  Doubles slacks_at_point() const {
-    Doubles slacks = linked(point_);
-    slacks.resize(count_);
-    for (std::size_t k = height_; k < count_; ++k) slacks[k] = -slacks[k];
-    return slacks;
-  }
-
-  // Towards the point where each weight times its slack is products[k].
-  Step newton_step(const Doubles& products, bool refine) {
-    Doubles wanted = linked(point_);
-    for (std::size_t k = 0; k < count_; ++k)
-      wanted[k] = sign(player_of(k)) * products[k] / point_[k] - wanted[k];
-    for (std::size_t player : players) wanted[count_ + player] = -1 - wanted[count_ + player];
-    Step step{wanted, Doubles(count_)};
-    factors_.solve(step.point);
-    if (refine) {
-      Doubles error = linked(step.point);
-      for (std::size_t k = 0; k < error.size(); ++k)
-        error[k] = wanted[k] - error[k] - diagonal_[k] * step.point[k];
-      factors_.solve(error);
-      for (std::size_t k = 0; k < error.size(); ++k) step.point[k] += error[k];
-    }
-
-    for (std::size_t k = 0; k < count_; ++k) {
-      step.slack[k] = (products[k] - slack_[k] * step.point[k]) / point_[k] - slack_[k];
-      double &own = step.length[player_of(k)], &other = step.length[1 - player_of(k)];
-      if (point_[k] + own * step.point[k] < 0) own = -point_[k] / step.point[k];
-      if (slack_[k] + other * step.slack[k] < 0) other = -slack_[k] / step.slack[k];
-    }
-    return step;
-  }
-
-  std::size_t height_, count_;
-  std::vector<Link> links_;
-  SparseLdl factors_;
-  Doubles point_, slack_, diagonal_;
-  Doubles largest_;  // Each strategy's largest absolute payoff.
-};
 
 // First finds out what the method would cost, a little at a time; then runs it, once.
 class InteriorSearch {
  public:
-  InteriorSearch(const SparseMatrix& matrix, double sign)
-      : matrix_(matrix),
-        sign_(sign),
-        entries_(static_cast<double>(matrix.starts[matrix.shape[rows]])) {}
+  InteriorSearch(const SparseMatrix& matrix, double sign, Both<Indices> members)
+      : matrix_(matrix), sign_(sign) {
+    subgame_.members = std::move(members);
+    for (std::size_t player : players) {
+      subgame_.factor[player] = Buffer<>(subgame_.size(player), 1.0);
+    }
+    for (std::size_t i : subgame_.members[rows]) {
+      entries_ += static_cast<double>(matrix.starts[i + 1] - matrix.starts[i]);
+    }
+  }
 
   bool planned() const { return ordering_ && ordering_->done(); }
   // Lower bounds, until it is planned.
@@ -172,23 +28,26 @@ class InteriorSearch {
   void plan(Referee& referee, double allowance) {
     const double until = referee.work() + allowance;
     if (!ordering_) {
-      std::vector<Nodes> neighbours(matrix_.shape[rows] + matrix_.shape[columns]);
-      for (const Link& link : links(1)) {
+      std::vector<Nodes> neighbours(subgame_.size(rows) + subgame_.size(columns));
+      for (const Link& link : links()) {
         neighbours[link.a].push_back(link.b);
         neighbours[link.b].push_back(link.a);
       }
       ordering_.emplace(std::move(neighbours));
       referee.spend(30 * entries_);
     }
-    while (!planned() && referee.running() && referee.work() < until)
+    while (!planned() && referee.running() && referee.work() < until) {
       referee.spend(ordering_->step());
+    }
   }
 
   void run(Referee& referee) {
-    double unit = 0;
-    for (std::int64_t k = 0; k < matrix_.starts[matrix_.shape[rows]]; ++k)
-      unit = std::max(unit, std::abs(matrix_.values[k]));
-    InteriorPoint method(*ordering_, links(unit), matrix_.shape);
+    std::vector<Link> scaled = links();
+    double unit = 1e-300;
+    for (const Link& link : scaled) unit = std::max(unit, std::abs(link.value));
+    for (Link& link : scaled) link.value /= unit;
+    InteriorPoint method(*ordering_, std::move(scaled),
+                         {subgame_.size(rows), subgame_.size(columns)});
     const auto between = [&](double cost) {
       referee.spend(cost);
       return referee.running();
@@ -200,27 +59,34 @@ class InteriorSearch {
       // Near the end, a step or two more is a fair price for an exact support.
       const bool exact_support = bound < 4 * tolerance && bound > tolerance / 50;
       const double negligible = exact_support ? infinity : failures > 0 ? 0 : tolerance / 8 / unit;
-      const double gap = referee.certify(method.weights(negligible), unit * method.value()).gap;
+      Both<Doubles> weights = expand(referee.payoffs(), subgame_, method.weights(negligible));
+      const double gap = referee.certify(std::move(weights), unit * method.value()).gap;
       if (!referee.running()) return;
       failures += !exact_support && gap > 10 * bound;
     }
   }
 
  private:
-  std::vector<Link> links(double unit) const {
-    const auto height = static_cast<std::uint32_t>(matrix_.shape[rows]);
+  std::vector<Link> links() const {
+    Nodes node_of(matrix_.shape[columns]);  // 0, a row's node, for a column that is left out.
+    auto node = static_cast<std::uint32_t>(subgame_.size(rows));
+    for (std::size_t j : subgame_.members[columns]) node_of[j] = node++;
     std::vector<Link> links;
-    for (std::uint32_t i = 0; i < height; ++i) {
+    node = 0;
+    for (std::size_t i : subgame_.members[rows]) {
       for (std::int64_t k = matrix_.starts[i]; k < matrix_.starts[i + 1]; ++k) {
-        links.push_back({i, height + static_cast<std::uint32_t>(matrix_.indices[k]),
-                         sign_ * matrix_.values[k] / unit});
+        if (const std::uint32_t column = node_of[matrix_.indices[k]]) {
+          links.push_back({node, column, sign_ * matrix_.values[k]});
+        }
       }
+      ++node;
     }
     return links;
   }
 
   SparseMatrix matrix_;
-  double sign_, entries_;
+  double sign_, entries_ = 0;
+  Subgame subgame_;
   std::optional<MinimumDegree> ordering_;
 };
 

@@ -31,8 +31,9 @@ inline void subtract_multiples(const double* start, std::size_t width, std::size
     for (std::size_t s = 0; s < tile_vectors; ++s) total[s] = load(start + j + s * lanes);
     for (std::size_t k = 0; k < count; ++k) {
 #pragma GCC unroll 4
-      for (std::size_t s = 0; s < tile_vectors; ++s)
+      for (std::size_t s = 0; s < tile_vectors; ++s) {
         total[s] -= *weights[k] * load(vectors[k] + j + s * lanes);
+      }
     }
 #pragma GCC unroll 4
     for (std::size_t s = 0; s < tile_vectors; ++s) store(out + j + s * lanes, total[s]);
@@ -47,8 +48,9 @@ inline void subtract_outer_products(Strided<double> target, std::size_t width,
     Vec tile[tile_rows * tile_vectors] = {};
     for (std::size_t k = 0; k < batch; ++k) {
 #pragma GCC unroll 16
-      for (std::size_t t = 0; t < std::size(tile); ++t)
+      for (std::size_t t = 0; t < std::size(tile); ++t) {
         tile[t] += weights[k][t / tile_vectors] * load(vectors[k] + j + t % tile_vectors * lanes);
+      }
     }
 #pragma GCC unroll 16
     for (std::size_t t = 0; t < std::size(tile); ++t) {

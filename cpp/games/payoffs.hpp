@@ -9,20 +9,20 @@
 namespace hedgerow::games {
 
 struct Extremes {
-  Both<Doubles> low, high;  // of each row and each column
+  Both<Doubles> low, high;  // Of each row and each column.
   bool finite = true;
 };
 
 struct Products {
   Both<Doubles> mean;       // (M - centre) q  and  p' (M - centre)
-  Both<Doubles> deviation;  // the same with |M - centre|
+  Both<Doubles> deviation;  // The same with |M - centre|.
 };
 
 // The game among `members`, rescaled. With r, c its factors and a, b its shifts, entry (i, j) is
 // r_i c_j (M_ij - a_i - b_j) / unit. A strategy's weight in it is the true one over its factor.
 struct Subgame {
   Both<Indices> members;  // ascending
-  Both<Buffer<>> factor;  // padded with zeros
+  Both<Buffer<>> factor;  // Padded with zeros.
   Both<Doubles> shift;
   double unit = 1;
 
@@ -42,7 +42,7 @@ class PackedPayoffs {
   virtual void sweep_squares(const double* column_scales, const double* floors, double* row_scales,
                              double* sums) const = 0;
   virtual void rescale(const double* row_scales, const double* column_scales) = 0;
-  virtual double sweep_cost() const = 0;  // roughly in nanoseconds
+  virtual double sweep_cost() const = 0;  // Roughly in nanoseconds.
 };
 
 class Payoffs {
@@ -58,7 +58,7 @@ class Payoffs {
   virtual double smallest_step(double centre) const = 0;
   virtual void multiply(const Both<Doubles>& weights, double centre, Products& out) const = 0;
   virtual double multiply_cost(
-      const Both<std::size_t>& support) const = 0;  // roughly in nanoseconds
+      const Both<std::size_t>& support) const = 0;  // Roughly in nanoseconds.
   // Writes the subgame's `row`-th row to out[0 .. columns).
   virtual void gather(const Subgame& subgame, std::size_t row, double* out) const = 0;
   // The copy may live in `storage`, which outlasts it: fresh pages cost more than filling them.

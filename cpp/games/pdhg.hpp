@@ -80,7 +80,7 @@ class Pdhg {
   struct Side {
     Buffer<> point, next, anchor;  // z, T(z) and z0
     Buffer<> base, base_slack;
-    Buffer<> target;  // what is projected
+    Buffer<> target;  // What is projected.
     double threshold = 0;
   };
 
@@ -106,14 +106,16 @@ class Pdhg {
     Buffer<> floors(factors[rows].size()), sums(factors[columns].size());
     // The constraints count as one more row and column, which bounds the factor of a strategy with
     // constant payoffs.
-    for (std::size_t i = 0; i < floors.size(); ++i)
+    for (std::size_t i = 0; i < floors.size(); ++i) {
       floors[i] = factors[rows][i] * factors[rows][i] + 1e-60;
+    }
     for (int pass = 0; pass < 3; ++pass) {
       packed_->sweep_squares(scales[columns].data(), floors.data(), scales[rows].data(),
                              sums.data());
       double change = 1, border = 0;
-      for (std::size_t i = 0; i < subgame_.size(rows); ++i)
+      for (std::size_t i = 0; i < subgame_.size(rows); ++i) {
         border += floors[i] * scales[rows][i] / m;
+      }
       for (std::size_t j = 0; j < subgame_.size(columns); ++j) {
         const double scale =
             m / n / (sums[j] + border * factors[columns][j] * factors[columns][j] + 1e-60);
@@ -173,8 +175,9 @@ class Pdhg {
     Side& x = sides_[rows];
     const Side& y = sides_[columns];
     const double guess = x.threshold;
-    for (std::size_t j = 0; j < y.point.size(); j += lanes)
+    for (std::size_t j = 0; j < y.point.size(); j += lanes) {
       store_narrow(&column_offset_[j], load(&y.point[j]) - load(&y.base[j]));
+    }
     for (std::size_t i = 0; i < x.point.size(); i += lanes) {
       const Vec held = load(&held_[i]), target = load(&x.point[i]) - tau * load(&x.base_slack[i]);
       store(&x.target[i], target);
@@ -183,8 +186,9 @@ class Pdhg {
     }
     packed_->sweep(column_offset_.data(), row_base_.data(), row_slope_.data(), dots_.data(),
                    next_slack_.data());
-    for (std::size_t i = 0; i < x.point.size(); i += lanes)
+    for (std::size_t i = 0; i < x.point.size(); i += lanes) {
       store(&x.target[i], load(&x.target[i]) - tau * load(&dots_[i]));
+    }
     project(rows);
     for (std::size_t j = 0; j < y.point.size(); j += lanes) {
       store(&next_slack_[j], load(&y.base_slack[j]) - load(&next_slack_[j]) +
@@ -201,8 +205,9 @@ class Pdhg {
 
   static double squared_distance(const Buffer<>& a, const Buffer<>& b) {
     Vec total{};
-    for (std::size_t k = 0; k < a.size(); k += lanes)
+    for (std::size_t k = 0; k < a.size(); k += lanes) {
       total += (load(&a[k]) - load(&b[k])) * (load(&a[k]) - load(&b[k]));
+    }
     return sum(total);
   }
 
@@ -263,7 +268,7 @@ class Pdhg {
   std::unique_ptr<PackedPayoffs> packed_;
   Both<Side> sides_;
   Buffer<> slack_, next_slack_, anchor_slack_;  // -A' x, at the three values of x
-  Buffer<> held_, held_sum_;  // the factors on the last support, and A' times them
+  Buffer<> held_, held_sum_;  // The factors on the last support, and A' times them.
   Buffer<float> column_offset_, row_base_, row_slope_, dots_;
   double balance_;  // sqrt(sigma / tau)
   double norm_ = 0;

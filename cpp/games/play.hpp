@@ -111,8 +111,9 @@ inline Subgame subgame_around(const Play& play, Both<Indices> members) {
     const std::size_t count = subgame.size(player);
     subgame.factor[player] = padded_zeros(count);
     subgame.shift[player].assign(count, player == rows ? play.value : 0);
-    for (std::size_t k = 0; k < count; ++k)
+    for (std::size_t k = 0; k < count; ++k) {
       subgame.factor[player][k] = play.factor(player, subgame.members[player][k]);
+    }
   }
   return subgame;
 }

@@ -71,8 +71,9 @@ class Referee {
     next_look_ = work_ + 1e5;
     const double elapsed = std::chrono::duration<double>(Clock::now() - started_).count();
     if (elapsed >= options_.seconds) stop(Status::time_limit);
-    if (options_.keep_going && !options_.keep_going({iterations_, best_.gap, tolerance_}))
+    if (options_.keep_going && !options_.keep_going({iterations_, best_.gap, tolerance_})) {
       stop(Status::interrupted);
+    }
   }
 
   double work() const { return work_; }
@@ -109,8 +110,9 @@ class Referee {
     // An equilibrium may meet one payoff only, and then the spread vanishes as fast as the gap
     // does.
     const bool vanishing = play.spread < 1e3 * play.gap && play.gap <= accuracy_ * largest_scale_;
-    if (vanishing && play.gap > accuracy_ * scale)
+    if (vanishing && play.gap > accuracy_ * scale) {
       scale = std::min(std::max(scale, least_scale(play)), largest_scale_);
+    }
     return std::max(accuracy_ * scale, rounding_error(play));
   }
 

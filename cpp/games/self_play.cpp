@@ -61,8 +61,9 @@ class Player {
   std::optional<Values> prior(const Doubles* start) {
     if (!start) return {};
     prior_ = *start;
-    for (double& weight : prior_)
+    for (double& weight : prior_) {
       weight = 0.99 * weight + 0.01 / static_cast<double>(prior_.size());
+    }
     return view(prior_);
   }
 
@@ -96,8 +97,9 @@ Solution self_play(const Game& game, const Options& options, bool hints, bool co
   while (referee.running()) {
     for (std::size_t player : players) seats[player].choose(weights[player]);
     payoffs->multiply(weights, 0, products);
-    for (std::size_t player : players)
+    for (std::size_t player : players) {
       seats[player].learn(products.mean[player], player == rows ? 1 : -1, hints);
+    }
     referee.count_iteration(round_cost);
 
     // The running totals give the gap for nothing, but only a certificate ends the solve.

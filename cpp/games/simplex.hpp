@@ -85,13 +85,13 @@ class Simplex {
 
   struct Axis {
     std::vector<Label> labels;
-    Buffer<> exact;      // the basic variables in the game itself
+    Buffer<> exact;      // The basic variables in the game itself.
     Buffer<> perturbed;  // and in the perturbed game, where none is negative
-    Buffer<> rate;       // how fast each falls in the coming pivot
-    Buffer<> wanted;     // the starting weight of strategies not yet in the basis
+    Buffer<> rate;       // How fast each falls in the coming pivot.
+    Buffer<> wanted;     // The starting weight of strategies not yet in the basis.
     std::vector<bool> barred;
     std::size_t heaviest = 0;
-    std::size_t locked = none;  // where the value sits; it has no sign constraint
+    std::size_t locked = none;  // Where the value sits; it has no sign constraint.
   };
 
   void start_axis(std::size_t axis) {
@@ -295,10 +295,10 @@ class Simplex {
   Tableau tableau_;
   std::minstd_rand random_;
   Both<Axis> axes_;
-  Indices crash_rows_;  // lightest first
+  Indices crash_rows_;  // Lightest first.
   double value_ = 0;
   double floor_ = 0;
-  double shrunk_ = 0;  // the share of the perturbation that is left; 0 before there is one
+  double shrunk_ = 0;  // The share of the perturbation that is left; 0 before there is one.
   std::size_t pivots_ = 0, idle_steps_ = 0;
 };
 

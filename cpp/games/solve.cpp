@@ -27,13 +27,19 @@ constexpr double interior_memory = 1e9;
 
 class Scheduler {
  public:
+  // `first` is a pure pair, or the caller's start if `warm`.
   Scheduler(const Game& game, Referee& referee, Play first, bool warm)
       : referee_(referee),
         payoffs_(referee.payoffs()),
+        sparse_(std::get_if<SparseMatrix>(&game.matrix)),
+        sign_(game.sign),
         memory_limit_(std::max(static_cast<double>(payoffs_.bytes()), 3e8)),
         credit_(3e5 + 8 * payoffs_.multiply_cost({payoffs_.size(rows), payoffs_.size(columns)})) {
-    if (const auto* sparse = std::get_if<SparseMatrix>(&game.matrix))
-      interior_.emplace(*sparse, game.sign);
+    if (sparse_) {
+      interior_.emplace(
+          *sparse_, sign_,
+          Both<Indices>{everyone(payoffs_.size(rows)), everyone(payoffs_.size(columns))});
+    }
     if (warm) gradient_.emplace(first);
     exact_.emplace(std::move(first));
   }
@@ -47,6 +53,7 @@ class Scheduler {
         exact_round();
       } else {
         gradient_epoch();
+        if (referee_.running() && interior_) consider_interior_point_on_support();
         if (referee_.running() && interior_) consider_interior_point();
         if (referee_.running()) consider_taking_over();
       }
@@ -89,9 +96,14 @@ class Scheduler {
            (cost < gradient_->cost_to_reach(referee_.tolerance()) || 2 * cost < gradient_work_);
   }
 
+  bool worth_running(const InteriorSearch& search) const {
+    return search.bytes() <= interior_memory &&
+           worth_switching(search.cost(), 2 * referee_.work() + 16 * gradient_work_);
+  }
+
   void consider_interior_point() {
     if (interior_->bytes() > interior_memory) return interior_.reset();
-    if (!worth_switching(interior_->cost(), 8 * referee_.work())) return;
+    if (!worth_running(*interior_)) return;
     if (!interior_->planned()) return interior_->plan(referee_, 0.3 * referee_.work());
     gradient_->release();
     interior_->run(referee_);
@@ -99,31 +111,55 @@ class Scheduler {
     gradient_.emplace(referee_.best());
   }
 
+  // Once PDHG has nearly found the support, the factors of that part alone can be far smaller.
+  void consider_interior_point_on_support() {
+    const Play& play = gradient_->play();
+    if (tried_support_ || play.gap > 1e-2 * play.spread ||
+        interior_->cost() < 2 * referee_.work()) {
+      return;
+    }
+    tried_support_ = true;
+    Both<Indices> members;
+    for (std::size_t player : players) {
+      members[player] = support_and_nearest(play, player, everyone(payoffs_.size(player)),
+                                            8 + play.support[player] / 6);
+    }
+    InteriorSearch search(*sparse_, sign_, std::move(members));
+    if (worth_running(search)) search.plan(referee_, 0.3 * referee_.work());
+    if (search.planned() && worth_running(search) && 2 * search.cost() < interior_->cost()) {
+      search.run(referee_);
+    }
+  }
+
   void consider_taking_over() {
     if (taken_over_ && exact_->tableau_bytes() <= memory_limit_) return;
     ExactSearch crossover(gradient_->play());
     const bool fits = crossover.tableau_bytes() <= memory_limit_;
-    if ((!fits || taken_over_) && !interior_ && gradient_->stalled())
+    if ((!fits || taken_over_) && !interior_ && gradient_->stalled()) {
       referee_.stop(Status::stalled);
+    }
     if (!fits) return;
     const double cost = crossover.round_cost(payoffs_);
     if (!worth_switching(cost, gradient_work_)) return;
     if (interior_ && interior_->cost() < 4 * cost) return;
-    if (!exact_ || taken_over_ || crossover.play().gap < exact_->play().gap)
+    if (!exact_ || taken_over_ || crossover.play().gap < exact_->play().gap) {
       exact_ = std::move(crossover);
+    }
     taken_over_ = true;
     credit_ = leading_share * gradient_work_;
   }
 
   Referee& referee_;
   const Payoffs& payoffs_;
+  const SparseMatrix* sparse_;
+  double sign_;
   std::optional<ExactSearch> exact_;
   std::optional<GradientSearch> gradient_;
   std::optional<InteriorSearch> interior_;
   double memory_limit_;
-  double credit_;  // the work that the simplex method may still do
+  double credit_;  // The work that the simplex method may still do.
   double gradient_work_ = 0;
-  bool taken_over_ = false;
+  bool taken_over_ = false, tried_support_ = false;
   int failures_ = 0;
 };
 

@@ -50,8 +50,9 @@ class SparseLdl {
       const double work = assemble_column(j, diagonal[node_at_[j]]);
       if (j < sparse_) {
         pivots_[j] = guarded(std::exchange(work_[j], 0.0), diagonal[node_at_[j]]);
-        for (std::size_t at = starts_[j]; at < starts_[j + 1]; ++at)
+        for (std::size_t at = starts_[j]; at < starts_[j + 1]; ++at) {
           values_[at] = std::exchange(work_[indices_[at]], 0.0) / pivots_[j];
+        }
       } else {
         const std::size_t from = aligned(j - sparse_);
         std::copy_n(&work_[sparse_ + from], padded(dense_) - from, block_row(j - sparse_) + from);
@@ -72,8 +73,9 @@ class SparseLdl {
     for (std::size_t j = 0; j < size_; ++j) x[j] = vector[node_at_[j]];
     for (std::size_t j = 0; j < sparse_; ++j) {
       const double known = x[j];
-      for (std::size_t at = starts_[j]; at < starts_[j + 1]; ++at)
+      for (std::size_t at = starts_[j]; at < starts_[j + 1]; ++at) {
         x[indices_[at]] -= values_[at] * known;
+      }
       x[j] = known / pivots_[j];
     }
     for (std::size_t j = sparse_; j < size_; ++j) {
@@ -81,12 +83,14 @@ class SparseLdl {
       const std::span<const double> row = beyond_diagonal(j);
       for (std::size_t i = 0; i < row.size(); ++i) x[j + 1 + i] -= row[i] * known;
     }
-    for (std::size_t j = size_; j-- > sparse_;)
+    for (std::size_t j = size_; j-- > sparse_;) {
       x[j] -= dot(beyond_diagonal(j), {x + j + 1, size_ - j - 1}) / pivots_[j];
+    }
     for (std::size_t j = sparse_; j-- > 0;) {
       double total = x[j];
-      for (std::size_t at = starts_[j]; at < starts_[j + 1]; ++at)
+      for (std::size_t at = starts_[j]; at < starts_[j + 1]; ++at) {
         total -= values_[at] * x[indices_[at]];
+      }
       x[j] = total;
     }
     for (std::size_t j = 0; j < size_; ++j) vector[node_at_[j]] = std::exchange(x[j], 0.0);
@@ -130,13 +134,15 @@ class SparseLdl {
       const double* total = &values_[starts_[first + 1] - length];
       double weight = total[0] * pivots_[first];
       if (last > first) {
-        for (std::size_t i = 0; i < length; i += lanes)
+        for (std::size_t i = 0; i < length; i += lanes) {
           store(&gathered_[i], weight * load(total + i));
+        }
         for (std::size_t k = first + 1; k <= last; ++k) {
           const double* tail = &values_[starts_[k + 1] - length];
           weight = tail[0] * pivots_[k];
-          for (std::size_t i = 0; i < length; i += lanes)
+          for (std::size_t i = 0; i < length; i += lanes) {
             store(&gathered_[i], load(&gathered_[i]) + weight * load(tail + i));
+          }
         }
         total = gathered_.data();
         weight = 1;
@@ -159,8 +165,9 @@ class SparseLdl {
                          {block_row(first) + from, stride_}, row + from);
       pivots_[sparse_ + j] = guarded(row[j], diagonal[node_at_[sparse_ + j]]);
       const double inverse = 1 / pivots_[sparse_ + j];
-      for (std::size_t i = from; i < width; ++i)
+      for (std::size_t i = from; i < width; ++i) {
         multipliers_[(j - first) * stride_ + i] = row[i] * inverse;
+      }
     }
     if (end == dense_) return;
     const std::size_t left = dense_ - end;

@@ -19,8 +19,9 @@ class SparsePayoffs final : public Payoffs {
   template <class Visit>
   void for_each_in_row(std::size_t i, Visit visit) const {
     const double sign = sign_;
-    for (std::int64_t k = starts_[i], end = starts_[i + 1]; k < end; ++k)
+    for (std::int64_t k = starts_[i], end = starts_[i + 1]; k < end; ++k) {
       visit(static_cast<std::size_t>(columns_[k]), sign * values_[k]);
+    }
   }
 
   double entry(std::size_t i, std::size_t j) const override {
@@ -61,8 +62,9 @@ class SparsePayoffs final : public Payoffs {
     double step =
         centre != 0 && stored() < size(rows) * size(columns) ? std::abs(centre) : infinity;
     for (std::size_t k = 0; k < stored(); ++k) {
-      if (sign_ * values_[k] != centre)
+      if (sign_ * values_[k] != centre) {
         step = std::min(step, std::abs(sign_ * values_[k] - centre));
+      }
     }
     return step;
   }
@@ -126,15 +128,17 @@ class PackedSparse final : public PackedPayoffs {
       : width_(padded(subgame.size(columns))), starts_{0} {
     constexpr std::uint32_t absent = ~std::uint32_t{0};
     std::vector<std::uint32_t> position(payoffs.size(columns), absent);
-    for (std::uint32_t j = 0; j < subgame.size(columns); ++j)
+    for (std::uint32_t j = 0; j < subgame.size(columns); ++j) {
       position[subgame.members[columns][j]] = j;
+    }
     entries_.reserve(payoffs.stored());
     for (std::size_t i = 0; i < subgame.size(rows); ++i) {
       const double factor = subgame.factor[rows][i] / subgame.unit;
       payoffs.for_each_in_row(subgame.members[rows][i], [&](std::size_t column, double x) {
         const std::uint32_t j = position[column];
-        if (j != absent)
+        if (j != absent) {
           entries_.push_back({j, static_cast<float>(x * subgame.factor[columns][j] * factor)});
+        }
       });
       starts_.push_back(entries_.size());
     }

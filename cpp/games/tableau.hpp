@@ -51,8 +51,9 @@ class Tableau {
     // them, uncancelled.
     std::fill_n(&entries_[i * stride_], width_, 0.0);
     for (std::size_t k = 0; k < rows_; ++k) entries_[k * stride_ + j] = 0;
-    for (std::size_t k = 0; k < pending_; ++k)
+    for (std::size_t k = 0; k < pending_; ++k) {
       pending_columns_[k * height_ + i] = pending_rows_[k * stride_ + j] = 0;
+    }
     new_row[j] = -inverse;
     new_column[i] = 1;
     if (++pending_ == batch) fold_pending();
