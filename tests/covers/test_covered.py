@@ -98,9 +98,9 @@ def test_the_box_epsilon_holds_off_the_pool_however_the_past_is_kept(method):
     targets, anywhere = rng.random((100, 2)), rng.random((300, 2))
     pool = BoxPool([(0, 1)] * 2, distance, 1024, method=method, lipschitz=1)
     stored = run_covered(hr.AdaHedge, pool, 0.2, targets)
-    recomputed = run_covered(hr.AdaHedge, pool, 0.2, iter(targets), memory_limit=7e5)
+    recomputed = run_covered(hr.AdaHedge, pool, 0.2, iter(targets), memory_limit=4e5)
     assert_array_equal(stored.paid, recomputed.paid)
-    assert recomputed.covered.cover.nbytes < 7e5 < stored.covered.cover.nbytes
+    assert recomputed.covered.cover.nbytes < 4e5 < stored.covered.cover.nbytes
 
     active = pool.points[stored.covered.cover.active]
     gaps = [distance(anywhere, y)[:, None] - distance(active, y) for y in targets]

@@ -128,26 +128,29 @@ cdef class ActiveIndex:
     ):
         """Give each profile in turn the earliest close row of table[:n_active], or a new row.
 
-        Writes the rows to `cells`, lists the profiles that were given new rows in `activated`
-        and returns their number. `table` must have a spare row for every profile.
+        Writes the rows to `cells`, and lists the profiles that were given new rows in `activated`.
+        Stops early if the table is full. Returns the numbers of profiles done and activated.
         """
-        cdef Py_ssize_t i, cell, count = 0
+        cdef Py_ssize_t cell, i = 0, count = 0
         self.reserve(table.shape[0])
         self.table = &table[0, 0]
         self.stride = table.shape[1]
         self.epsilons = &epsilons[0]
         self.n_coordinates = profiles.shape[1]
         with nogil:
-            for i in range(profiles.shape[0]):
+            while i < profiles.shape[0]:
                 self.extend(n_active)
                 cell = self.earliest(&profiles[i, 0], n_active)
                 if cell == n_active:
+                    if n_active == table.shape[0]:
+                        break
                     memcpy(self.row(cell), &profiles[i, 0], self.n_coordinates * sizeof(double))
                     activated[count] = <int32_t>i
                     count += 1
                     n_active += 1
                 cells[i] = <int32_t>cell
-        return count
+                i += 1
+        return i, count
 
     cdef int reserve(self, Py_ssize_t capacity) except -1:
         cdef void* grown

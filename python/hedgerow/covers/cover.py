@@ -182,24 +182,23 @@ class Cover(SaveableUnlessGivenCode):
         self, index: ActiveIndex, rows: NDArray[Any], leavers: NDArray[np.int32], now: slice
     ) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
         """Each leaver's new cell, and the leavers that were activated."""
-        # A batch needs spare rows in the table too, so it keeps well inside the limit.
-        batch_losses = min(self._history.batch_losses, int(self._budget.limit) // 256)
-        size = min(len(leavers), max(_SMALLEST_BATCH, batch_losses // now.stop))
+        size = min(len(leavers), max(_SMALLEST_BATCH, self._history.batch_losses // now.stop))
         profiles, activated = np.empty((size, now.stop)), np.empty(size, np.int32)
         cells = np.empty_like(leavers)
         newcomers = []
-        n_active = self.n_active
-        for start in range(0, len(leavers), size):
-            batch = leavers[start : start + size]
-            own = profiles[: len(batch)]
-            self._history.fill(self._rounds, batch, own)
-            own[:, now] = rows.take(batch, axis=0)
-            self._reserve(n_active + len(batch), now.stop, n_active)
-            count = index.assign(
-                own, self._profiles, n_active, self._epsilons, cells[start:], activated
-            )
-            newcomers.append(batch[activated[:count]])
-            n_active += count
+        n_active, done = self.n_active, 0
+        while done < len(leavers):
+            batch = leavers[done : done + size]
+            waiting = profiles[: len(batch)]
+            self._history.fill(self._rounds, batch, waiting)
+            waiting[:, now] = rows.take(batch, axis=0)
+            while len(waiting):
+                self._reserve(n_active + 1, now.stop, n_active)
+                placed, count = index.assign(
+                    waiting, self._profiles, n_active, self._epsilons, cells[done:], activated
+                )
+                newcomers.append(leavers[done + activated[:count]])
+                waiting, done, n_active = waiting[placed:], done + placed, n_active + count
         return cells, np.concatenate(newcomers)
 
     def _reserve(self, rows: int, columns: int, rows_in_use: int) -> None:

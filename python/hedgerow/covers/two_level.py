@@ -268,5 +268,5 @@ def _search(
     table = np.ascontiguousarray(past.T[np.concatenate([active, leavers])])
     cells, activated = np.empty((2, len(leavers)), np.int32)
     profiles = table[len(active) :].copy()
-    count = ActiveIndex().assign(profiles, table, len(active), epsilons, cells, activated)
+    _, count = ActiveIndex().assign(profiles, table, len(active), epsilons, cells, activated)
     return cells, leavers[activated[:count]].astype(np.int64)

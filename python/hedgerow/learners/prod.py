@@ -23,8 +23,8 @@ class BranchingProd(Learner):
     >>> learner = BranchingProd(2)
     >>> learner.update([0.0, 0.4, 0.9], parents=[0])
     0.2
-    >>> learner.weights.round(2)
-    array([0.29, 0.41, 0.29])
+    >>> learner.weights.round(3)
+    array([0.295, 0.41 , 0.295])
     """
 
     def __init__(

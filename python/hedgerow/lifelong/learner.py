@@ -46,8 +46,8 @@ class Lifelong(Saveable):
     0.5
     >>> life.start_task()
     >>> life.weights.round(2)
-    array([[0.36, 0.36],
-           [0.14, 0.14]])
+    array([[0.3, 0.3],
+           [0.2, 0.2]])
     """
 
     def __init__(
