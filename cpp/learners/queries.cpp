@@ -157,15 +157,17 @@ void top(Learner& learner, std::size_t count, std::int64_t* ids, double* weights
   Ranked bar{-infinity, 0};
   if (count <= blocks.size()) bar = keep_best(blocks, count);
   Buffer<Ranked> best;
-  best.reserve(std::min(learner.size(), 2 * count + block_size));
+  const std::size_t room = 2 * count + 16;
+  best.reserve(std::min(learner.size(), room));
   for (const Ranked& heaviest : blocks) {
     const std::size_t block = (heaviest.id - 1) / block_size;
     alignas(64) double masses[block_size];
     const std::size_t length = block_masses(learner, block, masses);
     for (std::size_t i = 0; i < length; ++i) {
+      if (masses[i] < bar.mass) continue;
       if (const Ranked entry{masses[i], block * block_size + i}; entry < bar) best.push_back(entry);
+      if (best.size() == room) bar = keep_best(best, count);
     }
-    if (best.size() > 2 * count) bar = keep_best(best, count);
   }
   keep_best(best, count);
   std::sort(best.begin(), best.end());

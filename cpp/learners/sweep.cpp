@@ -3,7 +3,8 @@
 namespace hedgerow {
 
 Sweep sweep_row(const double* totals, double* next, const Values& losses,
-                const SweepSettings& settings, const LossRange& range) {
+                SweepSettings settings, const LossRange& range) {
+  if (losses.size > chunk_size) settings.lookahead = losses.stride * std::ptrdiff_t{chunk_size};
   return reduce_chunks(
       losses.size,
       [&](std::size_t first, std::size_t count) {
@@ -20,13 +21,14 @@ void sweep_rows(const double* totals, double* next, const Matrix& losses, const 
   const auto run_chunk = [&](std::size_t first, std::size_t count) {
     Sweep* sweeps = first == 0 ? out : &later_chunks[(first / chunk_size - 1) * rows];
     const double* from = totals + first;
-    SweepSettings settings{0, least, base};
+    SweepSettings settings{0, least, base, false, losses.row_stride};
     for (std::size_t row = 0; row < rows; ++row) {
       settings.rate = rates[row];
       sweeps[row] =
           sweep_chunk(from, next + first, losses.row(row).slice(first, count), settings, range);
       from = next + first;
-      settings = {0, sweeps[row].after.shift, 0};
+      settings.least = sweeps[row].after.shift;
+      settings.base = 0;
     }
   };
   for_chunks(losses.columns(), run_chunk, rows);

@@ -45,6 +45,7 @@ struct SweepSettings {
   double least;  // No total is smaller.
   double base;   // Taken off every total, which keeps the leaders' small and so precise.
   bool wants_mass_after = false;
+  std::ptrdiff_t lookahead = 0;  // Bytes from these losses to those that will be read next.
 };
 
 // Writes next = totals - base + losses - origin; `next` may be `totals`. If the range does not
@@ -57,6 +58,7 @@ template <class T>
   Vec mass{}, weighted{}, next_least = splat(infinity);
   ExtentTracker tracker;
   for_vectors(count, [&](auto at) {
+    prefetch(losses + at.index, settings.lookahead);
     const Vec raw = at.load(losses, losses[0]);
     tracker.see(raw);
     const Vec loss = range.clamp(raw) - origin;
@@ -82,7 +84,7 @@ inline Sweep sweep_chunk(const double* totals, double* next, const Values& losse
 
 // The same for any number of experts, on threads.
 Sweep sweep_row(const double* totals, double* next, const Values& losses,
-                const SweepSettings& settings, const LossRange& range);
+                SweepSettings settings, const LossRange& range);
 
 // Several rounds at known rates, writing one Sweep a row. Each chunk of totals stays in cache
 // through all the rows. `least` and `base` apply to the first row.

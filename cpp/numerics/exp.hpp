@@ -1,39 +1,85 @@
 // The vector exponential.
 #pragma once
 
+#include <array>
+
 #include "numerics/simd.hpp"
 
 namespace hedgerow::simd {
+namespace exp_parts {
 
-// e^x for x <= 709.43, within 1.5 ulp down to -708.39. Below -708.75 the result is exactly 0, so
+// x = (k + j / 2^step_bits) ln 2 + r, so e^x = 2^k * 2^(j / 2^step_bits) * e^r. Where one instruction
+// looks up 16 doubles, the finer steps pay for themselves with a shorter series. Each series is a
+// Chebyshev fit of (e^r - 1 - r) / r^2 over the r that can occur.
+#if defined(__AVX512F__)
+inline constexpr int step_bits = 4;
+inline constexpr std::array series{0x1p-1, 0x1.55555554dcc9bp-3, 0x1.55555555190f9p-5,
+                                   0x1.11120b77051e7p-7, 0x1.6c17bbd1f560ap-10};
+
+// The bits of 2^(j / 16), less what adding the step number puts back.
+alignas(64) inline constexpr auto step_offsets = [] {
+  std::array powers{0x1.0000000000000p0, 0x1.0b5586cf9890fp0, 0x1.172b83c7d517bp0,
+                    0x1.2387a6e756238p0, 0x1.306fe0a31b715p0, 0x1.3dea64c123422p0,
+                    0x1.4bfdad5362a27p0, 0x1.5ab07dd485429p0, 0x1.6a09e667f3bcdp0,
+                    0x1.7a11473eb0187p0, 0x1.8ace5422aa0dbp0, 0x1.9c49182a3f090p0,
+                    0x1.ae89f995ad3adp0, 0x1.c199bdd85529cp0, 0x1.d5818dcfba487p0,
+                    0x1.ea4afa2a490dap0};
+  std::array<std::uint64_t, 16> offsets{};
+  for (std::uint64_t j = 0; j < 16; ++j) {
+    offsets[j] = std::bit_cast<std::uint64_t>(powers[j]) - ((1023 * 16 + j) << 48);
+  }
+  return offsets;
+}();
+
+HEDGEROW_INLINE Bits step_offset(Bits step) { return look_up_16(step_offsets.data(), step); }
+#else
+inline constexpr int step_bits = 0;
+inline constexpr std::array series{
+    0x1.0000000000001p-1,  0x1.5555555555556p-3,  0x1.5555555553d63p-5,  0x1.11111111109b3p-7,
+    0x1.6c16c1788bd90p-10, 0x1.a01a01a7c41d5p-13, 0x1.a019b90d2ae7ap-16, 0x1.71de0dae63bb3p-19,
+    0x1.289185613a3d6p-22, 0x1.af38a9b0ec855p-26};
+
+HEDGEROW_INLINE Bits step_offset(Bits) { return Bits{}; }
+#endif
+
+// Horner's rule on pairs of terms, which halves the chain of dependent steps.
+template <std::size_t first = 0>
+HEDGEROW_INLINE Vec sum_series(Vec r, Vec r2) {
+  if constexpr (first + 1 == series.size()) {
+    return splat(series[first]);
+  } else if constexpr (first + 2 == series.size()) {
+    return r * series[first + 1] + series[first];
+  } else {
+    const Vec pair = r * series[first + 1] + series[first];
+    return sum_series<first + 2>(r, r2) * r2 + pair;
+  }
+}
+
+}  // namespace exp_parts
+
+// e^x for x <= 709.43, within 1.5 ulp down to -708.04. Below -709.09 the result is exactly 0, so
 // subnormal numbers, which are slow, arise only in the sliver between. NaN gives NaN.
 HEDGEROW_INLINE Vec exp_unchecked(Vec x) {
-  // Adding this leaves round(x / ln 2) + 1023, the result's biased exponent, in the low bits.
-  constexpr double rounder = 0x1.8p52 + 1023;
+  using namespace exp_parts;
+  // Adding this leaves the step number, with the exponent's bias, in the low bits.
+  constexpr double rounder = 0x1.8p52 / (1 << step_bits) + 1023;
   constexpr double log2_e = 0x1.71547652b82fep0;
   constexpr double ln2_head = 0x1.62e42feep-1, ln2_tail = 0x1.a39ef35793c76p-33;
 
-  x = max(splat(-709.0), x);  // Here the biased exponent is 0, which makes the scale 0.
+  x = max(splat(-709.0895), x);  // -1023 ln 2: the step number is 0, and so is the scale.
   const Vec rounded = x * log2_e + rounder;
   const Vec n = rounded - rounder;
   const Vec r = x - n * ln2_head - n * ln2_tail;
-
-  // A Chebyshev fit of (e^r - 1 - r) / r^2 on |r| <= ln(2) / 2, as two chains that run in parallel.
   const Vec r2 = r * r;
-  Vec even = r2 * 0x1.289185613a3d6p-22 + 0x1.a019b90d2ae7ap-16;
-  Vec odd = r2 * 0x1.af38a9b0ec855p-26 + 0x1.71de0dae63bb3p-19;
-  even = even * r2 + 0x1.6c16c1788bd90p-10;
-  odd = odd * r2 + 0x1.a01a01a7c41d5p-13;
-  even = even * r2 + 0x1.5555555553d63p-5;
-  odd = odd * r2 + 0x1.11111111109b3p-7;
-  even = even * r2 + 0x1.0000000000001p-1;
-  odd = odd * r2 + 0x1.5555555555556p-3;
-  const Vec expm1_r = (odd * r + even) * r2 + r;
+  const Vec expm1_r = sum_series(r, r2) * r2 + r;
 
-  return (expm1_r + 1.0) * std::bit_cast<Vec>(std::bit_cast<Bits>(rounded) << 52);
+  const Bits step = std::bit_cast<Bits>(rounded);
+  const Vec scale = std::bit_cast<Vec>((step << (52 - step_bits)) + step_offset(step));
+  // Without a fused step, expm1_r * scale would be subnormal over a far wider range.
+  return step_bits ? expm1_r * scale + scale : (expm1_r + 1.0) * scale;
 }
 
-// The same for any x: above 709.44 the result is infinity.
-HEDGEROW_INLINE Vec exp(Vec x) { return exp_unchecked(min(splat(710.0), x)); }
+// The same for any x: above 709.43 the result is infinity.
+HEDGEROW_INLINE Vec exp(Vec x) { return x > 709.43 ? splat(infinity) : exp_unchecked(x); }
 
 }  // namespace hedgerow::simd

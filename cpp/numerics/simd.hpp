@@ -96,6 +96,20 @@ HEDGEROW_INLINE Vec sqrt(Vec v) {
 #endif
 }
 
+#if defined(__AVX512F__)
+// table[index % 16] in each lane.
+HEDGEROW_INLINE Bits look_up_16(const std::uint64_t* table, Bits index) {
+  return std::bit_cast<Bits>(_mm512_permutex2var_epi64(
+      _mm512_loadu_si512(table), std::bit_cast<__m512i>(index), _mm512_loadu_si512(table + 8)));
+}
+#endif
+
+// Starts to fetch the memory `bytes` past `near` into the second-level cache. Any address is safe.
+HEDGEROW_INLINE void prefetch(const void* near, std::ptrdiff_t bytes) {
+  const auto address = reinterpret_cast<std::uintptr_t>(near) + static_cast<std::uintptr_t>(bytes);
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+}
+
 // Combines all lanes with `op`, as a tree.
 template <class Op>
 HEDGEROW_INLINE double fold(Vec v, Op op) {

@@ -52,8 +52,16 @@ struct Values {
   template <class Kernel>
   auto visit(const Kernel& kernel) const {
     if (const float* plain = as<float>()) return kernel(plain);
+    if (const double* plain = as<double>()) return kernel(plain);
+    return visit_converted(kernel);
+  }
+
+  // Apart, so that the usual call does not pay for the scratch space.
+  template <class Kernel>
+  [[gnu::noinline]] auto visit_converted(const Kernel& kernel) const {
     alignas(64) double scratch[chunk_size];
-    return kernel(as_doubles(scratch));
+    copy_to(scratch);
+    return kernel(static_cast<const double*>(scratch));
   }
 };
 

@@ -15,7 +15,9 @@ def refuse(owner: str, name: str, wanted: str, received: object) -> NoReturn:
 
 def check_count(owner: str, name: str, value: object, least: int, most: int) -> int:
     """`value` as an int. A whole float passes, since people write 1e6."""
-    whole = isinstance(value, int | Integral) or (isinstance(value, float) and value.is_integer())
+    if type(value) is int and least <= value <= most:
+        return value
+    whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
     if whole and not isinstance(value, bool):
         count = int(value)  # type: ignore[call-overload]
         if least <= count <= most:

@@ -11,6 +11,8 @@ from hedgerow._checks import check_count
 from hedgerow._types import Arrays, Floats, Ids, Seed, Settings
 from hedgerow.storage import Saveable
 
+_MAX_DRAWS = _core.numerics.memory_limit() // 24  # A draw, its id, and its place in the order.
+
 
 class Learner(Saveable):
     """Plays weights over experts, sees their losses, and pays the weighted mean.
@@ -56,10 +58,10 @@ class Learner(Saveable):
     def sample(self, size: int, rng: Seed = None) -> Ids: ...
     def sample(self, size: int | None = None, rng: Seed = None) -> int | Ids:
         """Draw one id from the weights, or `size` ids with replacement."""
-        generator = np.random.default_rng(rng)
+        generator = rng if isinstance(rng, np.random.Generator) else np.random.default_rng(rng)
         if size is None:
             return self._core.sample(generator.random(1)).item()
-        size = check_count("sample", "size", size, 0, _core.numerics.memory_limit() // 24)
+        size = check_count("sample", "size", size, 0, _MAX_DRAWS)
         return self._core.sample(generator.random(size))
 
     def top(self, count: int = 10) -> tuple[Ids, Floats]:
