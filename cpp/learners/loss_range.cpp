@@ -26,7 +26,7 @@ void LossRange::refuse(const Values& losses, std::optional<std::size_t> row) con
     const double loss = losses[expert];
     if (admits({loss, loss})) continue;
     const std::string range = "in [" + to_text(low_) + ", " + to_text(high_) + "]";
-    const bool only_finite = !std::isfinite(loss) && (!bounded_ || most_admitted_ > 2 * max_loss);
+    const bool only_finite = !std::isfinite(loss) && (!bounded_ || clips());
     throw BadValue("loss", expert, loss, only_finite ? "finite" : range, row);
   }
   throw std::invalid_argument("the losses changed while they were being read");

@@ -59,7 +59,12 @@ class LossRange {
 
   double clamp(double loss) const { return std::clamp(loss, low_, high_); }
   HEDGEROW_INLINE simd::Vec clamp(simd::Vec losses) const {
-    return simd::min(simd::max(losses, simd::splat(low_)), simd::splat(high_));
+    return simd::min(simd::splat(high_), simd::max(simd::splat(low_), losses));  // Keeps NaN.
+  }
+
+  bool clips() const { return most_admitted_ == std::numeric_limits<double>::max(); }
+  bool contains(const Extent& extent) const {
+    return extent.lowest >= low_ && extent.highest <= high_;
   }
 
   bool admits(const Extent& extent) const {

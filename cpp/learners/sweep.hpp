@@ -48,31 +48,52 @@ struct SweepSettings {
   std::ptrdiff_t lookahead = 0;  // Bytes from these losses to those that will be read next.
 };
 
-// Writes next = totals - base + losses - origin; `next` may be `totals`. If the range does not
-// admit the result's `losses`, then `next` and the sums are meaningless.
-template <class T>
-[[gnu::flatten]] Sweep sweep(const double* totals, double* next, const T* losses, std::size_t count,
-                             const SweepSettings settings, const LossRange range) {
+template <bool clamps, class T>
+[[gnu::flatten]] Sweep sweep_once(const double* totals, double* next, const T* losses,
+                                  std::size_t count, const SweepSettings settings,
+                                  const LossRange range) {
   using namespace simd;
+  const Decay decay(settings.rate);
   const double origin = range.origin();
   Vec mass{}, weighted{}, next_least = splat(infinity);
-  ExtentTracker tracker;
+  Vec lowest = splat(infinity), highest = splat(-infinity);
   for_vectors(count, [&](auto at) {
     prefetch(losses + at.index, settings.lookahead);
     const Vec raw = at.load(losses, losses[0]);
-    tracker.see(raw);
-    const Vec loss = range.clamp(raw) - origin;
+    lowest = min(lowest, raw);
+    highest = max(highest, raw);
+    const Vec loss = (clamps ? range.clamp(raw) : raw) - origin;
     const Vec total = at.load(totals, settings.least);
-    const Vec weight = at.keep(exp_unchecked((settings.least - total) * settings.rate));
+    const Vec weight = at.keep(decay(total - settings.least));
     mass += weight;
     weighted += weight * loss;
     const Vec next_total = total - settings.base + loss;
     at.store(next, next_total);
     next_least = min(next_least, at.keep(next_total, infinity));
   });
-  ShiftedSum after{least(next_least), 0};
-  if (settings.wants_mass_after) after = shifted_sum(next, count, settings.rate, after.shift);
-  return {{settings.least, sum(mass)}, sum(weighted), after, tracker.extent()};
+  Sweep result{{settings.least, sum(mass)},
+               sum(weighted),
+               {least(next_least), 0},
+               {least(lowest), greatest(highest)}};
+  // A NaN can slip past min and max, but not past the weighted sum.
+  if (std::isnan(result.weighted_loss)) result.losses = {NAN, NAN};
+  if (settings.wants_mass_after) {
+    result.after = shifted_sum(next, count, settings.rate, result.after.shift);
+  }
+  return result;
+}
+
+// Writes next = totals - base + losses - origin; `next` may be `totals`. If the range does not
+// admit the result's `losses`, then `next` and the sums are meaningless.
+template <class T>
+Sweep sweep(const double* totals, double* next, const T* losses, std::size_t count,
+            const SweepSettings& settings, const LossRange& range) {
+  // Clamping is seldom needed, so go without it wherever a second try is possible.
+  if (next != totals && !range.clips()) {
+    const Sweep unclamped = sweep_once<false>(totals, next, losses, count, settings, range);
+    if (range.contains(unclamped.losses)) return unclamped;
+  }
+  return sweep_once<true>(totals, next, losses, count, settings, range);
 }
 
 // The same for at most one chunk of any values.
@@ -94,8 +115,9 @@ void sweep_rows(const double* totals, double* next, const Matrix& losses, const 
 // Writes exp(-rate (total - least)).
 [[gnu::flatten]] inline void exponential_masses(const double* totals, std::size_t count,
                                                 double rate, double least, double* out) {
+  const simd::Decay decay(rate);
   simd::for_vectors(count, [&](auto at) {
-    at.store(out, simd::exp_unchecked((least - at.load(totals, least)) * rate));
+    at.store(out, decay(at.load(totals, least) - least));
   });
 }
 

@@ -42,17 +42,36 @@ inline constexpr std::array series{
 HEDGEROW_INLINE Bits step_offset(Bits) { return Bits{}; }
 #endif
 
-// Horner's rule on pairs of terms, which halves the chain of dependent steps.
-template <std::size_t first = 0>
-HEDGEROW_INLINE Vec sum_series(Vec r, Vec r2) {
-  if constexpr (first + 1 == series.size()) {
-    return splat(series[first]);
-  } else if constexpr (first + 2 == series.size()) {
-    return r * series[first + 1] + series[first];
-  } else {
-    const Vec pair = r * series[first + 1] + series[first];
-    return sum_series<first + 2>(r, r2) * r2 + pair;
-  }
+inline constexpr double log2_e = 0x1.71547652b82fep0;
+
+// Adding this to x / ln 2 leaves the step number, with the exponent's bias, in the low bits.
+inline constexpr double rounder = 0x1.8p52 / (1 << step_bits) + 1023;
+
+// (e^(unit r) - 1) / r.
+template <bool in_powers_of_two>
+HEDGEROW_INLINE Vec expm1_over(Vec r) {
+  static constexpr auto terms = [] {
+    constexpr long double unit = in_powers_of_two ? 0.693147180559945309417232L : 1;
+    std::array<double, series.size() + 1> scaled{static_cast<double>(unit)};
+    long double power = unit;
+    for (std::size_t k = 0; k < series.size(); ++k) {
+      scaled[k + 1] = static_cast<double>(series[k] * (power *= unit));
+    }
+    return scaled;
+  }();
+  Vec sum = splat(terms.back());
+#pragma GCC unroll 16
+  for (std::size_t k = 2; k <= terms.size(); ++k) sum = sum * r + terms[terms.size() - k];
+  return sum;
+}
+
+template <bool in_powers_of_two>
+HEDGEROW_INLINE Vec assemble(Vec rounded, Vec r) {
+  const Bits step = std::bit_cast<Bits>(rounded);
+  const Vec scale = std::bit_cast<Vec>((step << (52 - step_bits)) + step_offset(step));
+  const Vec slope = expm1_over<in_powers_of_two>(r);
+  // The first form saves a rounding, but would pass through subnormal numbers if it were not fused.
+  return step_bits ? slope * r * scale + scale : (slope * r + 1.0) * scale;
 }
 
 }  // namespace exp_parts
@@ -61,25 +80,33 @@ HEDGEROW_INLINE Vec sum_series(Vec r, Vec r2) {
 // subnormal numbers, which are slow, arise only in the sliver between. NaN gives NaN.
 HEDGEROW_INLINE Vec exp_unchecked(Vec x) {
   using namespace exp_parts;
-  // Adding this leaves the step number, with the exponent's bias, in the low bits.
-  constexpr double rounder = 0x1.8p52 / (1 << step_bits) + 1023;
-  constexpr double log2_e = 0x1.71547652b82fep0;
   constexpr double ln2_head = 0x1.62e42feep-1, ln2_tail = 0x1.a39ef35793c76p-33;
-
   x = max(splat(-709.0895), x);  // -1023 ln 2: the step number is 0, and so is the scale.
   const Vec rounded = x * log2_e + rounder;
   const Vec n = rounded - rounder;
-  const Vec r = x - n * ln2_head - n * ln2_tail;
-  const Vec r2 = r * r;
-  const Vec expm1_r = sum_series(r, r2) * r2 + r;
-
-  const Bits step = std::bit_cast<Bits>(rounded);
-  const Vec scale = std::bit_cast<Vec>((step << (52 - step_bits)) + step_offset(step));
-  // Without a fused step, expm1_r * scale would be subnormal over a far wider range.
-  return step_bits ? expm1_r * scale + scale : (expm1_r + 1.0) * scale;
+  return assemble<false>(rounded, x - n * ln2_head - n * ln2_tail);
 }
 
 // The same for any x: above 709.43 the result is infinity.
 HEDGEROW_INLINE Vec exp(Vec x) { return x > 709.43 ? splat(infinity) : exp_unchecked(x); }
+
+// e^(-rate gap) for many gaps >= 0 at one finite rate >= 0. Turning the rate to base 2 once saves
+// two steps an element, and errs no more than rounding rate * gap would.
+class Decay {
+ public:
+  explicit Decay(double rate)
+      : slope_(-std::min(rate * exp_parts::log2_e, std::numeric_limits<double>::max())),
+        vanishing_gap_(-1023 / slope_) {}
+
+  HEDGEROW_INLINE Vec operator()(Vec gap) const {
+    using namespace exp_parts;
+    gap = min(splat(vanishing_gap_), gap);
+    const Vec rounded = gap * slope_ + rounder;
+    return assemble<true>(rounded, gap * slope_ - (rounded - rounder));
+  }
+
+ private:
+  double slope_, vanishing_gap_;
+};
 
 }  // namespace hedgerow::simd

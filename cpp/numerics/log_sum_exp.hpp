@@ -26,9 +26,10 @@ struct ShiftedSum {
 // With `least` the smallest value, one term is 1, so the mass is never 0.
 [[gnu::flatten]] inline ShiftedSum shifted_sum(const double* values, std::size_t count, double rate,
                                                double least) {
+  const simd::Decay decay(rate);
   simd::Vec mass{};
   simd::for_vectors(count, [&](auto at) {
-    mass += at.keep(simd::exp_unchecked((least - at.load(values, least)) * rate));
+    mass += at.keep(decay(at.load(values, least) - least));
   });
   return {least, simd::sum(mass)};
 }
