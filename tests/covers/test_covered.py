@@ -1,4 +1,5 @@
 import copy
+import runpy
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from hedgerow.covers import BoxPool, Covered, run_covered
 from tests.contract.case import all_cases
 from tests.covers.pools import sorted_line
 from tests.reference import hedge
-from tests.support import snapshot
+from tests.support import ROOT, snapshot
 
 MATRIX = sorted_line(np.random.default_rng(0), 30, 200) * np.linspace(0.1, 1, 30)[:, None]
 
@@ -129,3 +130,10 @@ def test_a_loss_function_of_the_wrong_shape_is_refused():
     pool = BoxPool([(0, 1)], lambda points, y: abs(points - y), 4)
     with pytest.raises(ValueError, match=r"to return shape \(4,\), received \(4, 1\)"):
         run_covered(hr.AdaHedge, pool, 0.1, [0.5])
+
+
+def test_the_sunspot_example(capsys):
+    main = runpy.run_path(str(ROOT / "examples" / "sunspot_cover.py"))["main"]
+    main.__globals__["SIZE"] = 4000
+    main()
+    assert "Least error online: the whole pool" in capsys.readouterr().out
