@@ -15,16 +15,19 @@ def example(name):
     return runpy.run_path(str(ROOT / "examples" / f"{name}.py"))
 
 
-def pseudo_regrets(seed):
-    """Representation 0 is better by 0.1 throughout, and each task has its own best predictors."""
-    rng, life = np.random.default_rng(seed), hr.Lifelong(64, 8)
+def pseudo_regrets(learner, seed):
+    """Of Lifelong with `learner` within tasks, and of `learner` over all pairs, afresh each task.
+
+    Representation 0 is better by 0.1 throughout, and each task has its own best predictors.
+    """
+    rng, life = np.random.default_rng(seed), hr.Lifelong(64, 8, predictor_learner=learner)
     regrets = np.zeros(2)
     for _ in range(20):
         means = np.full((64, 8), 0.6)
         means[np.arange(64), rng.integers(8, size=64)] = 0.4
         means[0] -= 0.1
         life.start_task()
-        flat = hr.Hedge(means.size)
+        flat = learner(means.size)
         for losses in rng.random((300, 64, 8)) < means:
             regrets += np.array([life.mix(means), flat.mix(means.ravel())]) - means.min()
             life.update(losses)
@@ -32,8 +35,9 @@ def pseudo_regrets(seed):
     return regrets
 
 
-def test_a_shared_representation_beats_relearning():
-    lifelong, afresh = pseudo_regrets(0)
+@pytest.mark.parametrize("learner", [hr.BranchingHedge, hr.Hedge, hr.AdaHedge])
+def test_a_shared_representation_beats_relearning(learner):
+    lifelong, afresh = pseudo_regrets(learner, 0)
     assert lifelong < 0.75 * afresh
 
 
