@@ -34,6 +34,15 @@ HEDGEROW_INLINE Vec potential_slope(Vec regret, Vec magnitude, double shift, Vec
          small_sinh(simd::min(above, simd::splat(2)) * (above + below) * scale);
 }
 
+void check_history_limit(std::size_t experts, std::size_t rounds) {
+  if (rounds <= std::min(max_tracked_rounds, max_tracked_expert_rounds / experts)) return;
+  throw std::invalid_argument("tracking keeps a copy of each expert for each round, up to " +
+                              std::to_string(max_tracked_expert_rounds) + " copies and " +
+                              std::to_string(max_tracked_rounds) + " rounds, but this would make " +
+                              std::to_string(experts) + " experts times " + std::to_string(rounds) +
+                              " rounds; without tracking there is no limit");
+}
+
 }  // namespace
 
 struct AdaNormalHedge::Survey {
@@ -46,22 +55,21 @@ AdaNormalHedge::AdaNormalHedge(std::size_t experts, bool tracking, const LossRan
       range_(range),
       tracking_(tracking),
       founders_(experts),
-      regrets_(experts, 0.0),
-      magnitudes_(experts, 0.0),
-      stride_(experts) {}
+      now_{{experts, 0.0}, {experts, 0.0}} {}
 
 // Returns the largest exponent that it met.
 [[gnu::flatten]] double AdaNormalHedge::write_masses(std::size_t first, std::size_t count,
                                                      double* out) const {
-  const double *regrets = &regrets_[first], *magnitudes = &magnitudes_[first], shift = shift_;
+  const double *regrets = &now_.regrets[first], *magnitudes = &now_.magnitudes[first],
+               shift = shift_;
   Vec peak{};
   simd::for_vectors(count, [&](auto at) {
     at.store(out, potential_slope(at.load(regrets, -1), at.load(magnitudes), shift, peak));
   });
-  for (std::size_t row = 0; row < history_rows(); row += 2) {
-    const double* then = &history_[row * stride_ + first];
-    const double* magnitudes_then = then + stride_;
-    const auto first_round = static_cast<double>(row / 2 + 2);
+  for (std::size_t round = 0; round < kept_rounds(); ++round) {
+    const double* then = &history_[round].regrets[first];
+    const double* magnitudes_then = &history_[round].magnitudes[first];
+    const auto first_round = static_cast<double>(round + 2);
     const double prior = 1 / (first_round * first_round);
     simd::for_vectors(count, [&](auto at) {
       const Vec slope =
@@ -78,14 +86,15 @@ void AdaNormalHedge::masses(std::size_t first, std::size_t count, double* out) c
 }
 
 AdaNormalHedge::Survey AdaNormalHedge::survey(const Values& losses) const {
+  const std::size_t step = tracking_ ? chunk_size : block_size;  // History reads best in long runs.
   const auto weigh = [&](std::size_t first, std::size_t count) {
     return losses.slice(first, count).visit([&, range = range_](const auto* chunk) {
       Vec mass{}, weighted{};
       double peak = 0;
       ExtentTracker tracker;
-      for (std::size_t done = 0; done < count; done += block_size) {
-        const std::size_t length = std::min(block_size, count - done);
-        alignas(64) double block[block_size];
+      for (std::size_t done = 0; done < count; done += step) {
+        const std::size_t length = std::min(step, count - done);
+        alignas(64) double block[chunk_size];
         peak = std::max(peak, write_masses(first + done, length, block));
         simd::for_vectors(length, [&](auto at) {
           const Vec raw = at.load(chunk + done, chunk[0]);
@@ -101,12 +110,13 @@ AdaNormalHedge::Survey AdaNormalHedge::survey(const Values& losses) const {
     return Survey{a.mass + b.mass, a.weighted_loss + b.weighted_loss, std::max(a.peak, b.peak),
                   a.losses.merged(b.losses)};
   };
-  return reduce_chunks(size(), weigh, merge, 1 + history_rows() / 2);
+  return reduce_chunks(size(), weigh, merge, 1 + kept_rounds());
 }
 
 void AdaNormalHedge::add_regrets(const Values& losses, double paid) {
+  if (tracking_) history_[rounds()].resize(losses.size);
   for_chunks(losses.size, [&](std::size_t first, std::size_t count) {
-    double *regrets = &regrets_[first], *magnitudes = &magnitudes_[first];
+    double *regrets = &now_.regrets[first], *magnitudes = &now_.magnitudes[first];
     losses.slice(first, count).visit([=, range = range_](const auto* chunk) {
       const double per_unit = 1 / range.width();
       simd::for_vectors(count, [&](auto at) {
@@ -115,6 +125,9 @@ void AdaNormalHedge::add_regrets(const Values& losses, double paid) {
         at.store(magnitudes, at.load(magnitudes) + simd::abs(regret));
       });
     });
+    if (!tracking_) return;
+    std::copy_n(regrets, count, &history_[rounds()].regrets[first]);
+    std::copy_n(magnitudes, count, &history_[rounds()].magnitudes[first]);
   });
 }
 
@@ -130,11 +143,6 @@ double AdaNormalHedge::play(const Values& losses, Ids parents) {
   inherit(parents);
   add_regrets(losses, paid);
   shift_ = round.peak;
-  if (tracking_) {
-    history_.resize((history_rows() + 2) * stride_);
-    std::ranges::copy(regrets_, &history_[history_rows() * stride_]);
-    std::ranges::copy(magnitudes_, &history_[(history_rows() + 1) * stride_]);
-  }
   return range_.clamp(paid + origin);
 }
 
@@ -151,46 +159,27 @@ void AdaNormalHedge::play_rows(const Matrix& losses, double* paid, Poll poll) {
 
 void AdaNormalHedge::inherit(Ids parents) {
   if (parents.empty()) return;
-  for (Buffer<>* sums : {&regrets_, &magnitudes_}) {
-    sums->resize(size() + parents.size());
-    copy_to_children(sums->data(), size(), parents);
-  }
-  for (std::size_t row = 0; row < history_rows(); ++row) {
-    copy_to_children(&history_[row * stride_], size(), parents);
-  }
-}
-
-Buffer<> AdaNormalHedge::history_at_stride(std::size_t stride, std::size_t rows) const {
-  Buffer<> moved;
-  moved.reserve(rows * stride);
-  moved.resize(history_rows() * stride);
-  for (std::size_t row = 0; row < history_rows(); ++row) {
-    std::copy_n(&history_[row * stride_], size(), &moved[row * stride]);
-  }
-  return moved;
+  const auto copy_within = [&](Sums& sums) {
+    sums.resize(size() + parents.size());
+    copy_to_children(sums.regrets.data(), size(), parents);
+    copy_to_children(sums.magnitudes.data(), size(), parents);
+  };
+  copy_within(now_);
+  for (Sums& sums : std::span(history_).first(kept_rounds())) copy_within(sums);
 }
 
 void AdaNormalHedge::reserve(std::size_t experts, std::size_t rounds) {
-  if (tracking_ && rounds > max_tracked_expert_rounds / experts) {
-    throw std::invalid_argument("tracking keeps a copy of each expert for each round, up to " +
-                                std::to_string(max_tracked_expert_rounds) +
-                                " in all, but this would make " + std::to_string(experts) +
-                                " experts times " + std::to_string(rounds) +
-                                " rounds; without tracking there is no limit");
+  if (tracking_) {
+    check_history_limit(experts, rounds);
+    if (history_.size() < rounds) history_.resize(rounds);
+    const std::size_t first = experts > size() ? 0 : kept_rounds();
+    for (std::size_t round = first; round < rounds; ++round) history_[round].reserve(experts);
   }
-  regrets_.reserve(experts);
-  magnitudes_.reserve(experts);
-  if (!tracking_) return;
-  if (experts > stride_) {
-    const std::size_t stride = std::max(experts, stride_ + stride_ / 2);
-    history_ = history_at_stride(stride, 2 * rounds);
-    stride_ = stride;
-  }
-  history_.reserve(2 * rounds * stride_);
+  now_.reserve(experts);
 }
 
 void AdaNormalHedge::regret(double* out) const {
-  for (std::size_t i = 0; i < size(); ++i) out[i] = regrets_[i] * range_.width();
+  for (std::size_t i = 0; i < size(); ++i) out[i] = now_.regrets[i] * range_.width();
 }
 
 // The mean of F(R, C) over the experts stays below 5/2 + 3/2 ln(1 + T). Copying breaks that
@@ -202,23 +191,34 @@ void AdaNormalHedge::regret_bound(double* out) const {
   const double mean = 2.5 + 1.5 * std::log1p(static_cast<double>(rounds()));
   const double exponent = std::log(mean * static_cast<double>(size()));
   for (std::size_t i = 0; i < size(); ++i) {
-    out[i] = std::sqrt(3 * magnitudes_[i] * exponent) * range_.width();
+    out[i] = std::sqrt(3 * now_.magnitudes[i] * exponent) * range_.width();
+  }
+}
+
+void AdaNormalHedge::archive_history(Archive& archive) {
+  check_history_limit(size(), rounds());
+  for (const auto& [name, member] : {std::pair{"past_regrets", &Sums::regrets},
+                                     std::pair{"past_magnitudes", &Sums::magnitudes}}) {
+    Buffer<> table(archive.loading() ? 0 : rounds() * size());
+    for (std::size_t round = 0; round < rounds() && !archive.loading(); ++round) {
+      std::ranges::copy(history_[round].*member, &table[round * size()]);
+    }
+    archive.field(name, table, rounds() * size());
+    if (!archive.loading()) continue;
+    history_.resize(rounds());
+    for (std::size_t round = 0; round < rounds(); ++round) {
+      history_[round].resize(size());
+      std::copy_n(&table[round * size()], size(), (history_[round].*member).data());
+    }
   }
 }
 
 void AdaNormalHedge::archive_state(Archive& archive) {
-  archive.field("regrets", regrets_, size());
-  archive.field("magnitudes", magnitudes_, size());
+  archive.field("regrets", now_.regrets, size());
+  archive.field("magnitudes", now_.magnitudes, size());
   archive.field("shift", shift_);
   archive.field("founders", founders_);
-  if (tracking_) {
-    archive.require(rounds() <= max_tracked_expert_rounds / size(), "the history is too long");
-    if (!archive.loading() && stride_ != size()) {
-      history_ = history_at_stride(size(), history_rows());
-    }
-    stride_ = size();
-    archive.field("history", history_, history_rows() * size());
-  }
+  if (tracking_) archive_history(archive);
   if (!archive.loading()) return;
   const auto chunk_mass = [&](std::size_t first, std::size_t count) {
     alignas(64) double chunk[chunk_size];

@@ -5,8 +5,9 @@
 
 namespace hedgerow {
 
-// The tracking form keeps 16 bytes for each expert and round, and refuses to pass this many.
+// The tracking form keeps 16 bytes for each expert and round, and round t visits t rounds' worth.
 inline constexpr std::size_t max_tracked_expert_rounds = 100'000'000;
+inline constexpr std::size_t max_tracked_rounds = 1'000'000;
 
 // Luo and Schapire, "Achieving All with No Parameters: AdaNormalHedge", with children copying
 // their parent. R and C sum an expert's instant regrets and their sizes, for losses in [0, 1].
@@ -20,6 +21,18 @@ class AdaNormalHedge final : public Learner {
 
  private:
   struct Survey;
+  struct Sums {
+    Buffer<> regrets, magnitudes;  // R and C.
+
+    void reserve(std::size_t experts) {
+      regrets.reserve(experts);
+      magnitudes.reserve(experts);
+    }
+    void resize(std::size_t experts) {
+      regrets.resize(experts);
+      magnitudes.resize(experts);
+    }
+  };
 
   void reserve(std::size_t experts, std::size_t rounds) override;
   double play(const Values& losses, Ids parents) override;
@@ -31,18 +44,17 @@ class AdaNormalHedge final : public Learner {
   double write_masses(std::size_t first, std::size_t count, double* out) const;
   Survey survey(const Values& losses) const;
   void add_regrets(const Values& losses, double paid);
-  std::size_t history_rows() const { return tracking_ ? 2 * rounds() : 0; }
-  Buffer<> history_at_stride(std::size_t stride, std::size_t rows) const;
+  std::size_t kept_rounds() const { return tracking_ ? rounds() : 0; }
+  void archive_history(Archive& archive);
 
   LossRange range_;
   bool tracking_;
   std::size_t founders_;
-  Buffer<> regrets_, magnitudes_;  // R and C.
+  Sums now_;
 
-  // R and then C as they stood after each round. The sleeping copy that woke at that moment has the
-  // differences from them, so old rows are never written again.
-  Buffer<> history_;
-  std::size_t stride_;
+  // The sums as they stood after each round, then spares. The sleeping copy that woke at that
+  // moment has the differences from them, so they are never written again.
+  std::vector<Sums> history_;
 
   // The last round's largest exponent. An exponent moves by at most about 1 in a round, so this
   // keeps the masses in range without a pass to find the present largest.

@@ -108,7 +108,7 @@ class AdaNormalHedge(Learner):
     s, a fresh copy of each expert starts with prior 1 / s^2, and an expert's weight is the sum over
     its copies. A child takes over its parent's copies, where section 1.1.2 of Wu, Hong and Lu would
     replay the past. Round t then takes t times as long, and each expert keeps 16 bytes a round:
-    experts times rounds may not pass 100,000,000.
+    experts times rounds may not pass 100,000,000, nor the rounds 1,000,000.
 
     Luo and Schapire, "Achieving All with No Parameters: AdaNormalHedge".
 
