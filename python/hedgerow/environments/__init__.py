@@ -11,6 +11,7 @@ from hedgerow.environments.adversarial import Adaptive, Adversarial
 from hedgerow.environments.continuum import Continuum
 from hedgerow.environments.lifelong import (
     AdversarialLifelong,
+    ContinuumLifelong,
     ForkingLifelong,
     LifelongEnvironment,
     StochasticLifelong,
@@ -25,6 +26,7 @@ __all__ = [
     "Adversarial",
     "AdversarialLifelong",
     "Continuum",
+    "ContinuumLifelong",
     "Environment",
     "ForkingLifelong",
     "LifelongEnvironment",

@@ -10,6 +10,7 @@ import numpy as np
 
 from hedgerow.environments._drawing import block_sizes, even_lengths, fair_chances, flip
 from hedgerow.environments.adversarial import Adversarial
+from hedgerow.environments.continuum import Continuum
 from hedgerow.environments.protocol import MAX_EXPERTS, Environment, Reals, Round, WeightReader
 from hedgerow.environments.stochastic import Stochastic
 
@@ -220,6 +221,33 @@ class ForkingLifelong(_TwoLevels):
         return (
             _Forking(self.n_experts, self.rounds, self.tasks, 2 * self.gap),
             Stochastic(self.n_predictors, self.task_rounds, gap=2 * self.predictor_gap),
+        )
+
+
+class ContinuumLifelong(_TwoLevels):
+    """A `Continuum` of representations, and in each task a new one of predictors.
+
+    This is the setting of Corollary 7 of Wu, Hong and Lu. A pair's loss is the mean of the two, so
+    it has Lipschitz constant ``lipschitz / 2`` in each.
+    """
+
+    def __init__(
+        self,
+        n_representations: int,
+        n_predictors: int,
+        *,
+        tasks: int,
+        task_rounds: int,
+        lipschitz: float = 4.0,
+        seed: int = 0,
+    ) -> None:
+        super().__init__(n_representations, n_predictors, tasks, task_rounds, seed)
+        self.lipschitz = self._number("lipschitz", lipschitz, 0, 1e9)
+
+    def _streams(self) -> tuple[Environment, Environment]:
+        return (
+            Continuum(self.n_experts, self.rounds, lipschitz=self.lipschitz),
+            Continuum(self.n_predictors, self.task_rounds, lipschitz=self.lipschitz),
         )
 
 

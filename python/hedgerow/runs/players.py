@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from hedgerow._types import Floats, Ids
+from hedgerow.covers import Covered
 from hedgerow.environments import Environment, LifelongEnvironment, Round
 from hedgerow.environments.protocol import Reals
 from hedgerow.learners.base import Learner
+from hedgerow.lifelong import Lifelong
 from hedgerow.runs.ledgers import Ledger, TaskLedger
 
 # Loose enough for weights in float32.
@@ -71,20 +73,28 @@ class _OwnLearner(Player):
         return self.learner.top(count)
 
 
-class _OwnLifelong(Player):
+class _Tasks(Player):
+    """Starts tasks. The count of predictors is passed only if some were born, to take it back."""
+
     environment: LifelongEnvironment
+    predictors_born = False
+
+    def follow_tasks(self, round_: Round) -> None:
+        if round_.new_task:
+            counts = [self.environment.n_predictors] if self.predictors_born else []
+            self.learner.start_task(*counts)
+            self.predictors_born = False
+        if round_.predictor_parents:
+            self.predictors_born = True
+
+
+class _OwnLifelong(_Tasks, _OwnLearner):
+    learner: Any
 
     def play(self, round_: Round) -> tuple[float, float]:
-        if round_.new_task:
-            self.learner.start_task(self.environment.n_predictors)
+        self.follow_tasks(round_)
         excess = 0.0 if round_.gaps is None else self.learner.mix(round_.gaps)
         return self.learner.update(round_.losses, round_.parents, round_.predictor_parents), excess
-
-    def regret(self) -> Floats:
-        return np.asarray(self.learner.regret)
-
-    def bound(self, expert: int) -> float:
-        return float(self.learner.regret_bound()[expert])
 
     def top(self, count: int) -> tuple[Ids, Floats]:
         return _heaviest(self.learner.representation_weights, count)
@@ -142,14 +152,13 @@ def _expected(weights: Floats, values: Reals) -> float:
     return float(np.vdot(weights, np.asarray(values)[tuple(map(slice, weights.shape))]))
 
 
-class _RefereedLifelong(_Refereed):
-    environment: LifelongEnvironment
+class _RefereedLifelong(_Tasks, _Refereed):
     ledger: TaskLedger
 
     def play(self, round_: Round) -> tuple[float, float]:
         if round_.new_task:
             self.ledger.start_task()
-            self.learner.start_task(self.environment.n_predictors)
+        self.follow_tasks(round_)
         return super().play(round_)
 
     def update(self, round_: Round) -> None:
@@ -181,13 +190,11 @@ def player_for(learner: Any, environment: Environment) -> Player:
         )
     ledger: Ledger | TaskLedger
     if isinstance(environment, LifelongEnvironment):
-        from hedgerow.lifelong import Lifelong
-
         ledger = TaskLedger(environment.n_experts, environment.n_predictors)
         own = isinstance(learner, Lifelong)
     else:
         ledger = Ledger(environment.n_experts)
-        own = isinstance(learner, Learner)
+        own = isinstance(learner, Learner | Covered)
     if own and learner.rounds:
         raise ValueError(
             f"run: this {name} has already played {learner.rounds:,} rounds, which would count "
