@@ -9,6 +9,7 @@ import scipy.sparse as sp
 import hedgerow as hr
 from bench import game_peers as peers
 from tests.games import zoo
+from tests.games.memory import extra_copies
 
 TOL = 1e-6
 
@@ -58,8 +59,7 @@ def test_random(race, rng, n):
     matrix = zoo.uniform(rng, n, n) if n > 2 else np.array([[3.0, -1], [-2, 1]])
     others = {"PDLP": partial(peers.pdlp, matrix, TOL)}
     others["NumPy"] = partial(peers.numpy_pdhg, matrix, TOL)
-    if n <= 200:
-        others["nashpy"] = partial(peers.nashpy, matrix)
+    others["nashpy"] = partial(peers.nashpy, matrix)
     targets = {"HiGHS simplex": 25, "HiGHS IPM": 25, "NumPy": 3} if n == 1000 else None
     laps = 1 if n == 1000 else 2
     compete(race, "Random games, gap 1e-6", f"{n} x {n}", matrix, TOL, others, targets, laps)
@@ -87,3 +87,10 @@ def test_large(race, rng, n, tol):
     race("Large random games", f"{n:,} x {n:,}, gap {tol:g}", solve, others, laps=1)
     s = solve()
     assert zoo.gap_of(matrix, s.row, s.column) <= tol
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_memory(dtype, capsys):
+    copies = extra_copies(10_000, dtype)
+    with capsys.disabled():
+        print(f"\n10,000 x 10,000 {dtype}, gap 1e-4: {copies:.2f} more copies (target: at most 1)")

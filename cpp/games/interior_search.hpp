@@ -21,7 +21,7 @@ class InteriorSearch {
   }
 
   bool planned() const { return ordering_ && ordering_->done(); }
-  // Lower bounds, until it is planned.
+  // Hopeful guesses, until it is planned.
   double bytes() const { return 48 * entries_ + (ordering_ ? ordering_->factor_bytes() : 0); }
   double cost() const { return 20 * (30 * entries_ + (ordering_ ? ordering_->factor_cost() : 0)); }
 

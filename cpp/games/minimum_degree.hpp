@@ -30,12 +30,15 @@ class MinimumDegree {
   std::size_t size() const { return neighbours_.size(); }
   double remaining() const { return static_cast<double>(size() - order_.size()); }
 
-  // Of the factors, and of computing them in rough nanoseconds. Lower bounds until done.
+  // Of the factors, and of computing them in rough nanoseconds. Until done they are hopeful
+  // guesses: that degrees only double from here on.
   double factor_bytes() const {
-    return 32 * entries_ + (done_ ? 8 * remaining() * remaining() : 0);
+    return 32 * entries_ + remaining() * (done_ ? 8 * remaining() : 32 * degree_);
   }
   double factor_cost() const {
-    return cost_ + (done_ ? remaining() * remaining() * (1 + remaining() / 150) : 0);
+    const double each =
+        done_ ? remaining() * (1 + remaining() / 150) : column_cost(2 * degree_, true);
+    return cost_ + remaining() * each;
   }
 
   // Returns its own cost, in rough nanoseconds.
@@ -65,13 +68,17 @@ class MinimumDegree {
       enqueue(other);
       work += 40;
     }
-    const auto degree = static_cast<double>(clique.size() + 2);
-    entries_ += degree;
-    cost_ += degree * (8 + degree * (already_clique ? 0.1 : 0.4));
+    degree_ = static_cast<double>(clique.size() + 2);
+    entries_ += degree_;
+    cost_ += column_cost(degree_, already_clique);
     return work;
   }
 
  private:
+  static double column_cost(double degree, bool in_clique) {
+    return degree * (8 + degree * (in_clique ? 0.1 : 0.4));
+  }
+
   void enqueue(std::uint32_t node) {
     const std::size_t degree = neighbours_[node].size();
     if (degree >= by_degree_.size()) by_degree_.resize(degree + 1);
@@ -95,7 +102,7 @@ class MinimumDegree {
   std::vector<Nodes> by_degree_;  // Entries go stale, and are skipped when they come up.
   std::size_t lowest_ = 0;
   Nodes order_, merged_;
-  double entries_ = 0, cost_ = 0;
+  double entries_ = 0, cost_ = 0, degree_ = 0;
   bool done_ = false;
 };
 

@@ -101,10 +101,18 @@ class Scheduler {
            worth_switching(search.cost(), 2 * referee_.work() + 16 * gradient_work_);
   }
 
+  // Past its first 40 ms, planning gets half of what PDHG does: on a graph that fills it is wasted.
+  void plan(InteriorSearch& search) {
+    const double before = referee_.work();
+    const double allowance = std::min(0.3 * before, 4e7 + gradient_work_ / 2 - planning_work_);
+    if (allowance > 0) search.plan(referee_, allowance);
+    planning_work_ += referee_.work() - before;
+  }
+
   void consider_interior_point() {
     if (interior_->bytes() > interior_memory) return interior_.reset();
     if (!worth_running(*interior_)) return;
-    if (!interior_->planned()) return interior_->plan(referee_, 0.3 * referee_.work());
+    if (!interior_->planned()) return plan(*interior_);
     gradient_->release();
     interior_->run(referee_);
     interior_.reset();
@@ -125,7 +133,7 @@ class Scheduler {
                                             8 + play.support[player] / 6);
     }
     InteriorSearch search(*sparse_, sign_, std::move(members));
-    if (worth_running(search)) search.plan(referee_, 0.3 * referee_.work());
+    if (worth_running(search)) plan(search);
     if (search.planned() && worth_running(search) && 2 * search.cost() < interior_->cost()) {
       search.run(referee_);
     }
@@ -158,7 +166,7 @@ class Scheduler {
   std::optional<InteriorSearch> interior_;
   double memory_limit_;
   double credit_;  // The work that the simplex method may still do.
-  double gradient_work_ = 0;
+  double gradient_work_ = 0, planning_work_ = 0;
   bool taken_over_ = false, tried_support_ = false;
   int failures_ = 0;
 };

@@ -13,7 +13,7 @@ import pytest
 import hedgerow as hr
 from hedgerow.games import SolveInterrupted, UnfinishedWarning
 from tests.games import zoo
-from tests.support import run_python
+from tests.games.memory import extra_copies
 
 
 @pytest.fixture(params=["muscada", "auto"])
@@ -116,15 +116,4 @@ def test_a_start_follows_its_labels(rng):
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.skipif("LD_PRELOAD" in os.environ, reason="sanitizers hold on to freed memory")
 def test_memory_stays_within_one_more_copy():
-    copies = run_python(
-        """
-        import numpy as np, hedgerow as hr
-        peak = lambda: int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024
-        hr.solve_game(np.eye(2))
-        matrix = np.random.default_rng(0).random((4000, 4000))
-        before = peak()
-        assert hr.solve_game(matrix, 1e-4).converged
-        print((peak() - before) / matrix.nbytes)
-        """
-    )
-    assert float(copies) < 1
+    assert extra_copies(4000, "float64") < 1

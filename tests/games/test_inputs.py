@@ -124,6 +124,7 @@ def test_a_bad_entry_is_named(method, form, value, size):
         (sp.csr_array((0, 4)), "empty"),
         (pd.DataFrame(), "empty"),
         (pl.DataFrame(), "empty"),
+        (pl.LazyFrame({"x": [1]}), "collect"),
         ([1, 2], "two dimensions"),
         (np.zeros((2, 2, 2)), "two dimensions"),
         ("matrix.csv", "rows of numbers, received 'matrix.csv'"),

@@ -82,6 +82,8 @@ def read_payoffs(matrix: Any) -> Payoffs:
         sparse = sys.modules.get("scipy.sparse")  # If it was never imported, this is not one.
         if sparse is not None and sparse.issparse(matrix):
             return Payoffs(_read_sparse(matrix))
+        if hasattr(type(matrix), "collect"):
+            _refuse("the matrix is a lazy frame: pass the result of its collect()")
         if hasattr(matrix, "columns"):
             return _read_frame(matrix)
     return Payoffs(_read_dense(matrix))
