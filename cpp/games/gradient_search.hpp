@@ -10,6 +10,25 @@ class GradientSearch {
  public:
   explicit GradientSearch(Play start) : play_(std::move(start)), lowest_gap_(play_.gap) {}
 
+  // From uniform play. A large game begins without each player's least promising tenth, which
+  // keeps the first copy of the payoffs smaller than a float32 matrix.
+  static GradientSearch from_scratch(Referee& referee, bool large) {
+    const Payoffs& payoffs = referee.payoffs();
+    Both<Doubles> weights{Doubles(payoffs.size(rows), 1), Doubles(payoffs.size(columns), 1)};
+    Play start = referee.certify(weights, referee.best().value);
+    if (!large || !referee.running()) return GradientSearch(std::move(start));
+    for (std::size_t player : players) {
+      Doubles ranked = start.slack[player];
+      const auto cut = ranked.begin() + std::ssize(ranked) * 9 / 10;
+      std::ranges::nth_element(ranked, cut);
+      for (std::size_t k = 0; k < ranked.size(); ++k)
+        weights[player][k] = start.slack[player][k] <= *cut;
+    }
+    GradientSearch search(referee.certify(std::move(weights), start.value));
+    search.support_only_ = true;
+    return search;
+  }
+
   const Play& play() const { return play_; }
   // Whether many times more steps have hardly lowered the gap.
   bool stalled() const {
@@ -60,6 +79,7 @@ class GradientSearch {
  private:
   void prepare(Referee& referee) {
     Both<Indices> wanted{promising(rows), promising(columns)};
+    support_only_ = false;
     if (pdhg_ && still_fits(pdhg_->subgame(), wanted)) {
       pdhg_->rebase(play_);
       return;
@@ -72,6 +92,7 @@ class GradientSearch {
 
   Indices promising(std::size_t player) const {
     const Doubles& slack = play_.slack[player];
+    if (support_only_) return support_and_nearest(play_, player, everyone(slack.size()), 0);
     std::size_t near = 0;
     for (std::size_t k = 0; k < slack.size(); ++k) {
       near += play_.weights[player][k] == 0 && slack[k] < play_.gap;
@@ -102,6 +123,7 @@ class GradientSearch {
   std::vector<std::pair<double, double>> gaps_;  // The steps and the lowest gap after each epoch.
   std::size_t steps_ = 0;
   double step_cost_ = 1;
+  bool support_only_ = false;
 };
 
 }  // namespace hedgerow::games

@@ -77,10 +77,7 @@ class Scheduler {
   void gradient_epoch() {
     const double before = referee_.work();
     if (!gradient_) {
-      Play uniform =
-          referee_.certify({Doubles(payoffs_.size(rows), 1), Doubles(payoffs_.size(columns), 1)},
-                           referee_.best().value);
-      gradient_.emplace(std::move(uniform));
+      gradient_.emplace(GradientSearch::from_scratch(referee_, !sparse_ && payoffs_.bytes() > 5e7));
     }
     if (referee_.running()) gradient_->epoch(referee_);
     const double spent = referee_.work() - before;

@@ -116,4 +116,4 @@ def test_a_start_follows_its_labels(rng):
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.skipif("LD_PRELOAD" in os.environ, reason="sanitizers hold on to freed memory")
 def test_memory_stays_within_one_more_copy():
-    assert extra_copies(4000, "float64") < 1
+    assert extra_copies(5000, "float32") < 1
