@@ -15,6 +15,8 @@ using namespace simd;
 
 namespace {
 
+constexpr std::size_t far_future = 1'000'000;  // In rounds.
+
 struct Stopped {};
 
 }  // namespace
@@ -22,8 +24,13 @@ struct Stopped {};
 // A call's place in its table.
 class Aggregator::Cursor {
  public:
-  Cursor(Aggregator& owner, const Table& table, const Report& report = {}, std::optional<Poll> poll = {})
-      : table(table), weights(report.weights, table.forecasts.rows, owner.size(), report.weights_by_columns), owner_(owner), forecasts_(table.forecasts), poll_(poll) {
+  Cursor(Aggregator& owner, const Table& table, const Report& report = {},
+         std::optional<Poll> poll = {})
+      : table(table),
+        weights(report.weights, table.forecasts.rows, owner.size(), report.weights_by_columns),
+        owner_(owner),
+        forecasts_(table.forecasts),
+        poll_(poll) {
     if (table.activity) activity_.emplace(*table.activity);
   }
 
@@ -194,7 +201,7 @@ void Aggregator::predict(const Table& table, bool consecutive, const Report& rep
   cursor.guard(nullptr, [&] {
     for (std::size_t index = 0; index < rows; ++index) {
       Ticket ticket{};
-      issue(cursor, index, consecutive ? index : 0, ticket, report);
+      issue(cursor, index, consecutive ? index : far_future, ticket, report);
       if (consecutive && cursor.row && rows - index <= Tickets::capacity) {
         issued.emplace_back(fingerprint(*cursor.row), ticket);
       }

@@ -43,8 +43,8 @@ class Aggregator : public Lockable {
   std::size_t rounds() const { return rounds_; }
   double total_loss() const { return total_loss_.value(); }
 
-  // Forecasts every row from what is known now, and keeps the tickets. `consecutive` rows lie ever
-  // further from the last outcome.
+  // Forecasts every row from what is known now. `consecutive` rows are the next rounds in order,
+  // and their tickets are kept. Other rows are each taken to lie far in the future.
   void predict(const Table& table, bool consecutive, const Report& report);
 
   // The weights for a row in which everybody is awake and agrees.

@@ -44,7 +44,8 @@ double dot(const Offset::Features& a, const Offset::Features& b) {
 
 }  // namespace
 
-Offset::Features Offset::features(const Row& row, double mixture, std::size_t age, const Guard& guard) const {
+Offset::Features Offset::features(const Row& row, double mixture, std::size_t age,
+                                  const Guard& guard) const {
   Features features = lags_;
   const double distance = guard.last_outcome() - mixture;
   features[pull] = std::isnan(distance) ? 0 : winsorised(distance, guard);

@@ -6,7 +6,10 @@
 
 namespace hedgerow::forecasting {
 
-// Predicts a mixture's next residual, by ridge regression on its last two residuals, two running means of them, and its distances from the last outcome and from the experts' plain mean. The prediction is held back until the fit is better than chance, and whenever it has not been lowering the loss.
+// Predicts a mixture's next residual, by ridge regression on its last two residuals, two running
+// means of them, and its distances from the last outcome and from the experts' plain mean. The
+// prediction is held back until the fit is better than chance, and whenever it has not been
+// lowering the loss.
 class Offset {
  public:
   static constexpr std::size_t terms = 6;

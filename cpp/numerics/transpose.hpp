@@ -39,7 +39,8 @@ HEDGEROW_INLINE void transpose_square(const double* from, std::ptrdiff_t from_st
 // to[column][row] = from[row][column]. Strides are in elements.
 inline void transpose(const double* from, std::ptrdiff_t from_stride, double* to,
                       std::ptrdiff_t to_stride, std::size_t rows, std::size_t columns) {
-  const auto height = static_cast<std::ptrdiff_t>(rows), width = static_cast<std::ptrdiff_t>(columns);
+  const auto height = static_cast<std::ptrdiff_t>(rows),
+             width = static_cast<std::ptrdiff_t>(columns);
   constexpr auto side = static_cast<std::ptrdiff_t>(simd::lanes);
   if (height < side || width < side) {
     for (std::ptrdiff_t r = 0; r < height; ++r) {
@@ -51,7 +52,8 @@ inline void transpose(const double* from, std::ptrdiff_t from_stride, double* to
   const auto square = [&](std::ptrdiff_t r, std::ptrdiff_t c) {
     r = std::min(r, height - side);
     c = std::min(c, width - side);
-    simd::transpose_square(from + r * from_stride + c, from_stride, to + c * to_stride + r, to_stride);
+    simd::transpose_square(from + r * from_stride + c, from_stride, to + c * to_stride + r,
+                           to_stride);
   };
   // The short direction is the inner one, so that the far side is visited in runs.
   const bool tall = height > width;

@@ -14,7 +14,15 @@ from hedgerow._core import numerics
 from hedgerow._progress import progress_bar
 from hedgerow._types import Arrays, Floats, Settings
 from hedgerow.forecasting.frames import check_distinct, is_pandas, listing, to_floats
-from hedgerow.forecasting.inputs import Inputs, Schedule, located, plan, read_inputs, read_prior
+from hedgerow.forecasting.inputs import (
+    UNKNOWN,
+    Inputs,
+    Schedule,
+    located,
+    plan,
+    read_inputs,
+    read_prior,
+)
 from hedgerow.forecasting.losses import CUSTOM, Loss, LossFunction
 from hedgerow.forecasting.result import Aggregation
 from hedgerow.forecasting.rules import Rule, make_learner
@@ -82,14 +90,14 @@ class Aggregator(Saveable):
                 return self._core.predict_one(self._row(row), self._activity(awake))
             except ValueError as error:
                 raise self._located(error, many=False) from None
-        inputs = self._table(read_inputs(row, None, awake=awake))
+        inputs = self._table(read_inputs(row, UNKNOWN, awake=awake))
         return inputs.frame.wrap_column(self._predict_rows(inputs, consecutive=True), "prediction")
 
     def explain(self, row: Any, *, awake: Any = None) -> tuple[dict[Any, float], float]:
         """The weights and the offset for one row: `predict` gives their weighted sum plus it."""
         try:
             _, offset, weights = self._core.predict(
-                self._row(row), self._activity(awake), False, True
+                self._row(row), self._activity(awake), True, True
             )
         except ValueError as error:
             raise self._located(error, many=False) from None

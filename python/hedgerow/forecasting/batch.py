@@ -55,8 +55,6 @@ def aggregate(
     >>> result.predictions.round(2)
     array([11.  , 10.  , 12.43, 12.63])
     """
-    if y is None:
-        raise ValueError("y needs the outcomes, or the name of their column")
     inputs = read_inputs(forecasts, y, experts=experts, awake=awake, by=by, delay=delay)
     schedule = plan("aggregate", inputs, delay, block)
     live = Aggregator(

@@ -17,6 +17,8 @@ from hedgerow.forecasting.frames import (
     to_floats,
 )
 
+UNKNOWN = object()  # As `y`, for a table that is only to be forecast.
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -38,6 +40,8 @@ def read_inputs(
     delay: Any = 0,
 ) -> Inputs:
     """`y`, `by` and `delay` may name columns, which are then not experts."""
+    if y is None:
+        raise ValueError("y needs the outcomes, or the name of their column")
     frame = as_frame(forecasts)
     keys = _key_columns(frame, by)
     others = [*keys, *(name for name in (y, delay) if isinstance(name, str))]
@@ -58,7 +62,7 @@ def read_inputs(
         series = frame.first_rows(keys) if keys else first_rows(_per_row(frame, by, "by"))
         if (series < 0).any():
             raise ValueError(f"row {series.argmin()}: the key given as by is missing")
-    outcomes = np.full(frame.rows, np.nan) if y is None else read_column(frame, y, "y")
+    outcomes = np.full(frame.rows, np.nan) if y is UNKNOWN else read_column(frame, y, "y")
     values = frame.numbers(names)
     if frame.named:
         _refuse_leak(y, names, values, outcomes)
@@ -146,7 +150,9 @@ class Schedule:
 
 
 def plan(owner: str, inputs: Inputs, delay: Any, block: object) -> Schedule:
-    rows = inputs.frame.rows
+    rows, index = inputs.frame.rows, inputs.frame.index
+    if index is not None and index.dtype.kind == "M" and inputs.series is None:
+        _refuse_newest_first(index)
     order = starts = None
     if (series := inputs.series) is not None:
         if (np.diff(series) < 0).any():
@@ -172,6 +178,11 @@ def plan(owner: str, inputs: Inputs, delay: Any, block: object) -> Schedule:
         first[starts] = starts
     in_series = positions - np.maximum.accumulate(first)
     return Schedule(order, starts, positions + (block - 1 - in_series % block) + delay)
+
+
+def _refuse_newest_first(times: Any) -> None:
+    if times.is_monotonic_decreasing and not times.is_monotonic_increasing:
+        raise ValueError("the index runs from newest to oldest: call sort_index() first")
 
 
 def located(error: ValueError, names: Sequence[Any], order: Ids | None, many: bool) -> ValueError:

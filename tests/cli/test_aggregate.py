@@ -1,0 +1,110 @@
+import csv
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import hedgerow as hr
+from hedgerow.cli import main
+from tests.forecasting.support import frame
+
+
+@pytest.fixture
+def data(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    forecasts, y = frame(rounds=40, gaps=0.1)
+    data = forecasts.assign(y=y)
+    data.to_csv("in.csv")
+    return data
+
+
+@pytest.fixture
+def run(capsys):
+    def run(line, status=0):
+        with pytest.raises(SystemExit) as stopped:
+            main(["aggregate", *line.split()])
+        printed = capsys.readouterr()
+        assert stopped.value.code == status, printed.err
+        return printed.err if status else printed.out
+
+    return run
+
+
+def test_summary_predictions_weights_and_figure(data, run, tmp_path):
+    printed = run("in.csv --predictions p.csv --weights w.csv --plot f.png")
+    result = hr.aggregate(data, "y")
+    assert f"{result.rmse:.6g}" in printed
+    assert "Not forecasts: 'date'" in printed
+    written = pd.read_csv("p.csv", index_col="date", parse_dates=True)
+    assert written.index.tolist() == data.index.tolist()
+    assert_allclose(written, np.c_[data.y, result.predictions, result.offsets])
+    assert_allclose(pd.read_csv("w.csv", index_col="date"), result.weights)
+    assert (tmp_path / "f.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_options_reach_the_rule(data, run):
+    data.assign(shop=[1, 2] * 20, year=2024).to_csv("in.csv", sep=";", decimal=",")
+    options = "--rule boa --loss pinball --quantile 0.8 --forgetting 0.1 --delay 2 --no-gradient"
+    report = json.loads(run(f"in.csv --by shop --ignore m1,m2 {options} --json"))
+    expected = hr.aggregate(
+        data, "y", "boa", "pinball", False,
+        experts=["m0", "m3"], by=[1, 2] * 20, quantile=0.8, forgetting=0.1, delay=2,
+    )  # fmt: skip
+    assert report["experts"] == ["m0", "m3"]
+    assert report["summary"]["scores"]["aggregate"]["mean_loss"] == pytest.approx(
+        expected.mean_loss
+    )
+
+
+def test_resuming_equals_one_run(data, run):
+    data[:25].to_csv("first.csv")
+    data[25:].iloc[:, ::-1].to_csv("rest.csv")
+    run("first.csv --save state")
+    run("rest.csv --resume state --save state --predictions p.csv")
+    assert_allclose(pd.read_csv("p.csv").prediction, hr.aggregate(data, "y").predictions[25:])
+
+    data[:2].assign(y=np.nan, new=100.0).to_csv("future.csv")
+    report = json.loads(run("future.csv --resume state --json"))
+    assert report["summary"] is None
+    assert "new" in report["next_weights"]
+
+
+def test_rows_that_run_backwards(data, run):
+    data[::-1].to_csv("back.csv")
+    assert "--newest-first" in run("back.csv", status=1)
+    run("back.csv --newest-first --predictions p.csv")
+    assert_allclose(pd.read_csv("p.csv").prediction, hr.aggregate(data, "y").predictions[::-1])
+
+
+def test_text_is_never_written_as_a_formula(data, run, tmp_path):
+    (tmp_path / "in.csv").write_text("name,id,y,=A1,b\n@SUM(1),-3,1,2,3\nok,4,1,2,3\n")
+    run("in.csv --weights w.csv")
+    header, first, _ = csv.reader((tmp_path / "w.csv").read_text().splitlines())
+    assert (header, first[:2]) == (["name", "id", "'=A1", "b"], ["'@SUM(1)", "-3"])
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("y,a,b\n1,2,3\n1,oops,3\n", "", "line 3, column 'a': 'oops' is not a number"),
+        ("y,a,b\n1,2,3\n1,2,inf\n", "--rule mlpoly", "line 3, column 'b': the value is inf"),
+        ("y,a\n1,2\n0,2\n", "--loss percentage", "line 3, column 'y': the value is 0"),
+        ("load,a\n1,2\n", "", "no column 'y'"),
+        ("y,a,a\n1,2,3\n", "", "2 columns called 'a'"),
+        ("y,date\n1,2\n", "", "no column of forecasts"),
+        ("y,a,k\n1,2,x\n1,2,\n", "--by k", "line 3, column 'k': the cell is empty"),
+        ("y,a\n1,2\n", "--experts y", "cannot also be an expert"),
+        ("y,a\n1,2\n", "--predictions in.csv", "would be overwritten"),
+        ("y,a\n1,2\n", "--plot f.doc", "must end in"),
+        ("y,a\n1,2\n", "--weights nowhere/w.csv", "no folder"),
+        ("y,a\n1,2\n", "--resume state --rule boa", "--rule cannot go with --resume"),
+    ],
+)
+def test_errors_are_one_line_and_write_nothing(data, run, tmp_path, text, options, message):
+    (tmp_path / "in.csv").write_text(text)
+    error = run(f"in.csv {options}", status=1)
+    assert message in error
+    assert error.count("\n") == 1
+    assert [path.read_text() for path in tmp_path.iterdir()] == [text]
