@@ -248,18 +248,19 @@ void Aggregator::replay_promptly(Cursor& cursor, std::size_t first, std::size_t 
 }
 
 // Outcomes that are due after the series ends are learned at its end.
-void Aggregator::replay_late(Cursor& cursor, std::size_t first, std::size_t end, Ids known_after,
-                             const Report& report) {
+void Aggregator::replay_late(Cursor& cursor, std::size_t first, std::size_t end,
+                             const Schedule& schedule, const Report& report) {
+  const Ids known_after = schedule.known_after;
   std::vector<std::size_t> arrivals(end - first);
   std::iota(arrivals.begin(), arrivals.end(), first);
   std::ranges::stable_sort(arrivals, {}, [&](std::size_t row) { return known_after[row]; });
   std::vector<Ticket> tickets(end - first);
   Cursor earlier(*this, cursor.table);
   auto next = arrivals.begin();
-  for (std::size_t index = first, age = 0; index < end; ++index) {
-    issue(cursor, index, age++, tickets[index - first], report);
+  for (std::size_t index = first; index < end; ++index) {
+    issue(cursor, index, (index - first) % schedule.block, tickets[index - first], report);
     const auto is_due = [&] { return std::cmp_less_equal(known_after[*next], index); };
-    for (; next != arrivals.end() && (index + 1 == end || is_due()); ++next, age = 0) {
+    for (; next != arrivals.end() && (index + 1 == end || is_due()); ++next) {
       const Row* row = earlier.move_to(*next);
       Ticket fresh;
       if (row) rule_->predict(*row, 0, fresh, nullptr);
@@ -274,7 +275,7 @@ void Aggregator::replay(const Table& table, const Schedule& schedule, const Repo
   check_shape(table);
   const std::size_t rows = table.forecasts.rows;
   const Ids starts = schedule.series_starts, known_after = schedule.known_after;
-  if (!std::ranges::is_sorted(starts) ||
+  if (schedule.block == 0 || !std::ranges::is_sorted(starts) ||
       (!starts.empty() && (starts.front() < 0 || std::cmp_greater(starts.back(), rows))) ||
       (!known_after.empty() && known_after.size() != rows)) {
     throw std::invalid_argument("the schedule does not fit the table");
@@ -284,11 +285,11 @@ void Aggregator::replay(const Table& table, const Schedule& schedule, const Repo
   cursor.guard(&before, [&] {
     for (std::size_t series = 0, first = 0; series <= starts.size(); ++series) {
       const std::size_t end = series < starts.size() ? starts[series] : rows;
-      if (series > 0) before.restore(*this);
+      if (series > 0 && schedule.restart) before.restore(*this);
       if (known_after.empty()) {
         replay_promptly(cursor, first, end, report);
       } else {
-        replay_late(cursor, first, end, known_after, report);
+        replay_late(cursor, first, end, schedule, report);
       }
       first = end;
     }

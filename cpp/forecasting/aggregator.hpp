@@ -28,8 +28,10 @@ struct Report {
 
 // When a table's outcomes arrive, and where its series begin.
 struct Schedule {
-  Ids series_starts;  // Each series after the first starts again from the state before the call.
+  Ids series_starts;  // Of those after the first.
+  bool restart;       // Whether each starts again from the state before the call.
   Ids known_after;    // The row after which each outcome arrives; empty if always its own.
+  std::size_t block;  // So many rows are forecast together, as `predict` would.
 };
 
 // Runs a rule over rows of forecasts. A call that throws has changed nothing.
@@ -74,7 +76,7 @@ class Aggregator : public Lockable {
              const Report& report);
   double settle(const Row* row, double outcome, const Ticket& issued);
   void replay_promptly(Cursor& cursor, std::size_t first, std::size_t end, const Report& report);
-  void replay_late(Cursor& cursor, std::size_t first, std::size_t end, Ids known_after,
+  void replay_late(Cursor& cursor, std::size_t first, std::size_t end, const Schedule& schedule,
                    const Report& report);
 
   std::unique_ptr<const Loss> loss_;

@@ -99,7 +99,7 @@ void AutoRule::predict(const Row& row, std::size_t age, Ticket& ticket, double* 
   const Offset::Features features = offset_.features(screened_, mixture, age, guard_);
   double target = mixture + offset_.proposal(features, mixture);
   if (row.lowest == row.highest || loss_.kind == LossKind::custom) {
-    target = std::clamp(target, screened_.lowest, screened_.highest);
+    target = std::clamp(target, row.lowest, row.highest);
   }
   forecasts_[corrected] = target;
   ticket.offset = offset_.trust() * (target - mixture);
@@ -129,7 +129,7 @@ void AutoRule::predict(const Row& row, std::size_t age, Ticket& ticket, double* 
 // The weight under which a squared error has the slope of the true loss: reweighted least squares.
 double AutoRule::emphasis(double forecast, double outcome) const {
   if (loss_.kind == LossKind::square) return 1;
-  const double error = std::max(std::abs(forecast - outcome), 0.3 * guard_.typical_error());
+  const double error = std::max(std::abs(forecast - outcome), 0.1 * guard_.typical_error());
   return error > 1e-140 ? std::abs(loss_.slope(forecast, outcome)) / error : 0;
 }
 
@@ -173,7 +173,7 @@ void AutoRule::learn(const Row& row, double outcome, const Ticket& issued) {
     }
     add_to_totals(row.size, blend_loss, lift);
     for (LeastSquares& fit : fits_) fit.learn(errors_.data(), fit_emphasis);
-    guard_.learn(row, errors_.data(), now[blend] - outcome);
+    guard_.learn(row, outcome, now[blend] - outcome);
     for (std::size_t m = 0; m < member_totals_.size(); ++m) {
       member_totals_[m] = member_totals_[m] * blend_memory + losses_then[m];
     }

@@ -67,7 +67,9 @@ void Guard::bench_spikes(const Row& row, double jump) {
   for_padded(row.size, [&](std::size_t k) {
     best = min(best, load(activity + k) > 0 ? load(recent + k) : splat(infinity));
   });
-  const double worst_allowed = diverged * diverged * std::max(least(best), error_.mean);
+  // The best record starts from 0, so in the first rounds it is given the mixture's as a floor.
+  const double usual = error_.count < 4 ? error_.mean : std::min(error_.mean, least_recent_.mean);
+  const double worst_allowed = diverged * diverged * std::max(least(best), usual);
   Vec lowest = splat(infinity), highest = -lowest;
   for_padded(row.size, [&](std::size_t k) {
     const Vec kept = load(recent + k) <= worst_allowed ? load(activity + k) : Vec{};
@@ -95,13 +97,20 @@ Taming Guard::taming(double magnitude, double mixture, double outcome) const {
   return {outcome, shrink, largest_error * std::max(usual, shrink * std::abs(mixture - outcome))};
 }
 
-[[gnu::flatten]] void Guard::learn(const Row& row, const double* errors, double mixture_error) {
+// The errors are capped but not scaled down, or a round that most experts wreck would hide who did.
+[[gnu::flatten]] void Guard::learn(const Row& row, double outcome, double mixture_error) {
   double* const recent = recent_.data();
+  const double usual = typical_error_ > 0 ? typical_error_ : std::abs(mixture_error);
+  const Vec cap = splat(largest_error * usual);
+  Vec best = splat(infinity);
   for_padded(row.size, [&](std::size_t k) {
-    const Vec before = load(recent + k), error = load(errors + k);
+    const Vec before = load(recent + k), error = min(abs(load(row.forecasts + k) - outcome), cap);
     const Vec after = before + (1 - recent_memory) * (error * error + 1e-300 - before);
-    store(recent + k, load(row.activity + k) > 0 ? after : before);
+    const Mask awake = load(row.activity + k) > 0;
+    store(recent + k, awake ? after : before);
+    best = awake ? min(best, after) : best;
   });
+  least_recent_.add(least(best), scale_memory);
   error_.add(mixture_error * mixture_error, scale_memory);
   typical_error_ = std::sqrt(error_.mean);
 }
@@ -122,6 +131,7 @@ void Guard::archive(Archive& archive, std::size_t experts) {
   archive.field("recent", recent_, experts);
   error_.archive(archive, "error");
   step_.archive(archive, "step");
+  least_recent_.archive(archive, "least_recent");
   archive.field("last_outcome", last_outcome_);
   archive.require(error_.mean >= 0 && std::ranges::all_of(recent_, [](double v) { return v >= 0; }),
                   "a squared error is invalid");

@@ -51,8 +51,8 @@ class Guard {
 
   Taming taming(double magnitude, double mixture, double outcome) const;
 
-  // `errors` and `mixture_error` are tamed.
-  void learn(const Row& row, const double* errors, double mixture_error);
+  // `mixture_error` is tamed.
+  void learn(const Row& row, double outcome, double mixture_error);
   void see_outcome(double outcome);
 
   double typical_error() const { return typical_error_; }
@@ -67,6 +67,7 @@ class Guard {
 
   Buffer<> recent_;          // Each expert's mean squared error over its last few rounds.
   FadingMean error_, step_;  // The squares of the mixture's error, and of the outcome's change.
+  FadingMean least_recent_;  // Of the least of `recent_`, which diverging experts cannot inflate.
   double typical_error_ = 0, last_outcome_ = NAN;
   Buffer<> activity_, sorted_;
 };

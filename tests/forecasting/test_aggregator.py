@@ -63,12 +63,7 @@ def test_outcomes_out_of_order(rule):
         predictions.append(live.predict(row))
         for due in np.flatnonzero(np.arange(120) + delay == t):
             assert live.update(forecasts[due], y[due]) == (predictions[due] - y[due]) ** 2
-    batch = hr.aggregate(forecasts, y, rule, delay=delay)
-    # Only a table can tell the offset how many rows have passed since an outcome.
-    fresh = np.isin(np.arange(120) % 6, [0, 3, 4]) | (rule != "auto")
-    assert_allclose(
-        np.array(predictions)[fresh], batch.predictions[fresh], rtol=2e-3 * (rule == "auto")
-    )
+    assert_array_equal(predictions, hr.aggregate(forecasts, y, rule, delay=delay).predictions)
 
 
 @every_rule

@@ -177,7 +177,10 @@ def test_diverging_experts_do_not_wreck_auto(growth, diverging):
             1, diverging + 1
         )
     polluted = hr.aggregate(np.c_[forecasts, wild], y)
-    assert rmse(polluted.predictions[5:], y[5:]) < 1.15 * hr.aggregate(forecasts, y).rmse
+    clean = hr.aggregate(forecasts, y).rmse
+    assert rmse(polluted.predictions[10:], y[10:]) < 1.15 * clean
+    # Experts stay in play until they are 20 typical errors off, so the first rows may suffer.
+    assert np.abs(polluted.predictions - y)[2:10].max() < 30 * clean
     assert not polluted.weights[-1, 3:].any()
 
 

@@ -51,7 +51,7 @@ def median(values, anchor):
 class Guard:
     def __init__(self, n_experts):
         self.recent = np.zeros(n_experts)
-        self.error, self.step = Fading(0.98), Fading(0.98)
+        self.error, self.step, self.least = Fading(0.98), Fading(0.98), Fading(0.98)
         self.last = None
 
     @property
@@ -65,7 +65,8 @@ class Guard:
         far = 30 * max(spread, self.scale) if self.scale else 1000 * max(spread, abs(centre))
         jump = 30 * np.sqrt(max(self.error.mean, self.step.mean))
         kept = awake & ~((abs(x - anchor) > jump) & (abs(x - centre) > far) & (far > 0))
-        return kept & (self.recent <= 20**2 * max(self.recent[kept].min(), self.error.mean))
+        usual = min(self.error.mean, self.least.mean if self.error.count >= 4 else np.inf)
+        return kept & (self.recent <= 20**2 * max(self.recent[kept].min(), usual))
 
     def taming(self, x, kept, f, y):
         size = max(abs(f - y), abs(x[kept] - f).mean())
@@ -73,8 +74,10 @@ class Guard:
         limit = 60 * max(self.scale or size, shrink * abs(f - y))
         return lambda forecasts: np.clip(shrink * (forecasts - y), -limit, limit)
 
-    def learn(self, awake, errors, own_error, y):
+    def learn(self, awake, x, own_error, y):
+        errors = np.minimum(abs(x - y), 60 * (self.scale or abs(own_error)))
         self.recent += 0.2 * awake * (errors**2 - self.recent)
+        self.least.add(self.recent[awake].min())
         self.error.add(own_error**2)
         if self.last is not None:
             self.step.add(min((y - self.last) ** 2, 30**2 * max(self.step.mean, self.error.mean)))
@@ -166,7 +169,7 @@ def auto(forecasts, outcomes):
             fit.learn(errors)
         member_totals = 0.97 * member_totals + member_errors**2
         typical.add(own**2)
-        guard.learn(awake, errors, own, y)
+        guard.learn(awake, x, own, y)
         gain = (own**2 - error_of(f + proposal) ** 2) / typical.mean
         offset.learn(features, -own, gain, guard.scale)
     return np.array(predictions)

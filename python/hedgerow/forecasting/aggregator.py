@@ -201,8 +201,8 @@ class Aggregator(Saveable):
         try:
             with progress_bar("Aggregating", len(outcomes), progress) as advance:
                 predictions, offsets, flat_weights, losses = self._core.replay(
-                    forecasts, awake, outcomes, schedule.starts, schedule.known_after,
-                    bool(keep_weights), by_columns, advance,
+                    forecasts, awake, outcomes, schedule.starts, schedule.restart,
+                    schedule.known_after, schedule.block, bool(keep_weights), by_columns, advance,
                 )  # fmt: skip
         except ValueError as error:
             raise self._located(error, many=True, order=schedule.order) from None

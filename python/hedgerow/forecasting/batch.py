@@ -1,8 +1,11 @@
 """Combining a whole table of forecasts."""
 
 from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
+from hedgerow._checks import check_flag
 from hedgerow.forecasting.aggregator import Aggregator
 from hedgerow.forecasting.inputs import plan, read_inputs
 from hedgerow.forecasting.losses import LossFunction
@@ -27,6 +30,7 @@ def aggregate(
     delay: Any = 0,
     block: int = 1,
     by: Any = None,
+    share: bool = False,
     keep_weights: bool = True,
     progress: bool = False,
 ) -> Aggregation:
@@ -48,6 +52,7 @@ def aggregate(
     - `delay`: how many more rows are forecast before an outcome is known: a number, one for each
       row, or a column's name. `block`: outcomes arrive together, after each run of so many rows.
     - `by`: a column, several, or a key for each row. Each series is then combined on its own.
+    - `share`: with `by`, let each series also learn from the series above it in the table.
     - `keep_weights`: whether to keep the weights of every round.
 
     >>> table = {"low": [9, 10, 11, 12], "high": [13, 14, 15, 16], "y": [10, 11, 12, None]}
@@ -61,4 +66,13 @@ def aggregate(
         inputs.names, rule, loss, gradient,
         quantile=quantile, prior=prior, forgetting=forgetting, eta=eta, alpha=alpha,
     )  # fmt: skip
-    return live._play(inputs, schedule, keep_weights, progress)
+    if not check_flag("aggregate", "share", share):
+        return live._play(inputs, schedule, keep_weights, progress)
+
+    from hedgerow.forecasting import sharing
+
+    if by is None:
+        raise ValueError("share needs by, to tell the series apart")
+    sharing.check_consecutive(schedule)
+    running = deepcopy(live)._play(inputs, replace(schedule, restart=False), keep_weights, progress)
+    return sharing.blend(live._play(inputs, schedule, keep_weights, progress), running, schedule)

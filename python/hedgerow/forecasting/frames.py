@@ -203,9 +203,11 @@ class PolarsFrame(Frame):
     def first_rows(self, names: list[Any]) -> Ids:
         import polars as pl
 
-        first = pl.int_range(pl.len()).min().over(names)
-        known = pl.all_horizontal(pl.col(names).is_not_null())
-        return np.asarray(self._frame.select(pl.when(known).then(first).otherwise(-1))).ravel()
+        keys = [str(k) for k in range(len(names))]
+        numbered = pl.DataFrame(dict(zip(keys, self._frame[names], strict=True))).with_row_index()
+        first = pl.col("index").cast(pl.Int64).min().over(keys)
+        known = pl.all_horizontal(pl.col(keys).is_not_null())
+        return np.asarray(numbered.select(pl.when(known).then(first).otherwise(-1))).ravel()
 
     def wrap_column(self, values: Floats, name: str) -> Any:
         import narwhals as nw

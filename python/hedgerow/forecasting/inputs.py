@@ -62,8 +62,8 @@ def read_inputs(
         series = frame.first_rows(keys) if keys else first_rows(_per_row(frame, by, "by"))
         if (series < 0).any():
             raise ValueError(f"row {series.argmin()}: the key given as by is missing")
-    outcomes = np.full(frame.rows, np.nan) if y is UNKNOWN else read_column(frame, y, "y")
     values = frame.numbers(names)
+    outcomes = np.full(frame.rows, np.nan) if y is UNKNOWN else read_column(frame, y, "y")
     if frame.named:
         _refuse_leak(y, names, values, outcomes)
     return Inputs(frame, names, values, _read_awake(frame, awake, names), outcomes, series)
@@ -137,6 +137,8 @@ class Schedule:
     order: Ids | None  # The table's row at each position; None if they are the same.
     starts: Ids | None  # Of the series after the first.
     known_after: Ids | None
+    block: int = 1
+    restart: bool = True  # Whether each series starts the rule afresh.
 
     def arrange(self, values: Any) -> Any:
         return values if self.order is None or values is None else values[self.order]
@@ -177,7 +179,7 @@ def plan(owner: str, inputs: Inputs, delay: Any, block: object) -> Schedule:
     if starts is not None:
         first[starts] = starts
     in_series = positions - np.maximum.accumulate(first)
-    return Schedule(order, starts, positions + (block - 1 - in_series % block) + delay)
+    return Schedule(order, starts, positions + (block - 1 - in_series % block) + delay, block)
 
 
 def _refuse_newest_first(times: Any) -> None:

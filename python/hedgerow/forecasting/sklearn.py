@@ -19,7 +19,8 @@ class AggregatingRegressor(_base.RegressorMixin, _base.BaseEstimator):  # type: 
     """Combines the columns of X, which are forecasts of y, learning from the rows in order.
 
     `predict` treats every row alike, as scikit-learn requires, so it leaves out the part of the
-    offset that follows recent errors. The arguments are those of `hedgerow.aggregate`.
+    offset that follows recent errors. The arguments are those of `hedgerow.aggregate`; for a
+    fixed rate, pass a rule such as `functools.partial(hedgerow.FixedShare, eta=0.1)`.
 
     After fitting, `weights_` has a weight for each column, `online_predictions_` the forecasts made
     on the way through the last call's rows, and `aggregator_` the live `Aggregator`.
@@ -38,8 +39,6 @@ class AggregatingRegressor(_base.RegressorMixin, _base.BaseEstimator):  # type: 
         quantile: float | None = None,
         prior: Any = None,
         forgetting: float | None = None,
-        eta: float | None = None,
-        alpha: float | None = None,
     ) -> None:
         self.rule = rule
         self.loss = loss
@@ -47,8 +46,6 @@ class AggregatingRegressor(_base.RegressorMixin, _base.BaseEstimator):  # type: 
         self.quantile = quantile
         self.prior = prior
         self.forgetting = forgetting
-        self.eta = eta
-        self.alpha = alpha
 
     def fit(self, X: Any, y: Any) -> Self:
         """Start afresh, and learn from each row in turn."""
