@@ -10,13 +10,13 @@ class GradientSearch {
  public:
   explicit GradientSearch(Play start) : play_(std::move(start)), lowest_gap_(play_.gap) {}
 
-  // From uniform play. A large game begins without each player's least promising tenth, which
-  // keeps the first copy of the payoffs smaller than a float32 matrix.
-  static GradientSearch from_scratch(Referee& referee, bool large) {
+  // From uniform play. If `trim`, without each player's least promising tenth at first: that costs
+  // an epoch, but keeps the packed copy smaller than a float32 matrix.
+  static GradientSearch from_scratch(Referee& referee, bool trim) {
     const Payoffs& payoffs = referee.payoffs();
     Both<Doubles> weights{Doubles(payoffs.size(rows), 1), Doubles(payoffs.size(columns), 1)};
     Play start = referee.certify(weights, referee.best().value);
-    if (!large || !referee.running()) return GradientSearch(std::move(start));
+    if (!trim || !referee.running()) return GradientSearch(std::move(start));
     for (std::size_t player : players) {
       Doubles ranked = start.slack[player];
       const auto cut = ranked.begin() + std::ssize(ranked) * 9 / 10;
@@ -97,8 +97,9 @@ class GradientSearch {
     for (std::size_t k = 0; k < slack.size(); ++k) {
       near += play_.weights[player][k] == 0 && slack[k] < play_.gap;
     }
+    const std::size_t support = play_.support[player];
     return support_and_nearest(play_, player, everyone(slack.size()),
-                               std::max<std::size_t>(near, 8 + play_.support[player] / 8));
+                               std::clamp(near, 8 + support / 8, 256 + support / 2));
   }
 
   bool still_fits(const Subgame& subgame, const Both<Indices>& wanted) const {

@@ -77,7 +77,9 @@ class Scheduler {
   void gradient_epoch() {
     const double before = referee_.work();
     if (!gradient_) {
-      gradient_.emplace(GradientSearch::from_scratch(referee_, !sparse_ && payoffs_.bytes() > 5e7));
+      const std::size_t packed_bytes = sizeof(float) * payoffs_.size(rows) * payoffs_.size(columns);
+      const bool trim = !sparse_ && packed_bytes > 5e7 && packed_bytes >= payoffs_.bytes();
+      gradient_.emplace(GradientSearch::from_scratch(referee_, trim));
     }
     if (referee_.running()) gradient_->epoch(referee_);
     const double spent = referee_.work() - before;
