@@ -56,6 +56,9 @@ def test_quiet_round(race, past):
         "flat round": fed(hr.BranchingHedge(size).update, rounds),
         "NumPy": playing(NumpyCover(size, 0.05), []),
     }
+    if past != "recomputed":  # Fresh pages can cost more than everything else, above all in a VM.
+        copies = []
+        peers["keeping a copy"] = fed(lambda losses: copies.append(losses.copy()), rounds)
     race("A quiet round of 1,000,000", past, ours, peers, at_most={"flat round": 10}, laps=3)
 
 

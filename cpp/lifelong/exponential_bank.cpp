@@ -6,17 +6,44 @@
 #include "learners/branching_hedge.hpp"
 #include "learners/hedge.hpp"
 #include "lifelong/archive_column.hpp"
+#include "numerics/log.hpp"
 #include "numerics/reductions.hpp"
 
 namespace hedgerow {
+namespace {
+
+constexpr std::ptrdiff_t lookahead = 8192;  // In bytes. A table's rows usually follow each other.
+
+// The processor's own prefetcher keeps up with long rows, but not with a run of short ones.
+HEDGEROW_INLINE void prefetch_later_rows(const double* totals, std::size_t count) {
+  constexpr std::size_t short_row = 128, doubles_per_line = 8;
+  if (count > short_row) return;
+  for (std::size_t k = 0; k < count; k += doubles_per_line) simd::prefetch(totals + k, lookahead / 4);
+}
+
+}  // namespace
 
 // Left unwritten: clearing it would cost more than a small round.
 struct ExponentialBank::Group {
   Group() {}
-  double rates[Layout::max_group_rows];
+  double rates[Layout::max_group_rows], mix_losses[Layout::max_group_rows];
   union {
     Sweep sweeps[Layout::max_group_rows];
   };
+
+  // Sweep::mix_loss for a vector of rows at a time, since a logarithm costs as much as a short row.
+  [[gnu::flatten]] void find_mix_losses(std::size_t rows) {
+    double ratios[Layout::max_group_rows];
+    for (std::size_t k = 0; k < rows; ++k) {
+      ratios[k] = sweeps[k].after.mass / sweeps[k].before.mass;
+      mix_losses[k] = sweeps[k].after.shift;  // The leader's total was taken off every total.
+    }
+    simd::for_vectors(rows, [&](auto at) {
+      const simd::Vec rate = at.load(rates, 1);
+      const simd::Vec log = rate == leaders_only ? simd::Vec{} : simd::log(at.load(ratios, 1));
+      at.store(mix_losses, at.load(mix_losses) - log / rate);
+    });
+  }
 };
 
 void ExponentialBank::Tally::begin_epoch(std::size_t predictors) {
@@ -45,6 +72,7 @@ void ExponentialBank::commit() noexcept {
 }
 
 void ExponentialBank::restart(const Layout& layout) {
+  totals_.reserve(layout.pairs());  // So that a size too large for a round is refused now.
   make_room(layout);
   layout.for_groups([&](std::size_t first, std::size_t end) {
     std::fill_n(&next_totals_[layout.start(first)], layout.start(end) - layout.start(first), 0);
@@ -56,8 +84,8 @@ void ExponentialBank::restart(const Layout& layout) {
   commit();
 }
 
-// Sweeps the predictors that existed before the round. Short rows are dominated by latency, so each
-// stage runs over the whole group: the processor then overlaps one row's stage with the next's.
+// Copies the tallies to their spare, and sweeps the predictors that existed before the round. Short
+// rows are dominated by latency, so each stage runs over the whole group, and rows overlap in it.
 [[gnu::flatten]] void ExponentialBank::sweep_group(const Table& values, const Growth& growth,
                                                    std::size_t first, std::size_t end,
                                                    std::size_t rounds, const LossRange& range,
@@ -65,6 +93,7 @@ void ExponentialBank::restart(const Layout& layout) {
   double* rates = group.rates;
   Sweep* out = group.sweeps;
   for (std::size_t row = first; row < end; ++row) {
+    next_tallies_[row] = tallies_[growth.source(row)];
     rates[row - first] = rate(tallies_[growth.source(row)], rounds);
   }
   const Layout &before = growth.before(), &after = growth.after();
@@ -79,6 +108,11 @@ void ExponentialBank::restart(const Layout& layout) {
       *out = sweep_row(totals, next, row_values, settings, range);
       return;
     }
+    settings.lookahead = lookahead;
+    simd::prefetch(&tallies_[source], lookahead);
+    simd::prefetch(&next_tallies_[row], lookahead);
+    prefetch_later_rows(totals, count);
+    prefetch_later_rows(next, count);
     out[row - first] = sweep_chunk(totals, next, row_values, settings, range);
   }
   if (!wants_mass_after) return;
@@ -90,10 +124,12 @@ void ExponentialBank::restart(const Layout& layout) {
 }
 
 // Books a round, and returns the loss paid.
-double ExponentialBank::settle(const Sweep& sweep, double rate, Tally& tally) const {
+HEDGEROW_INLINE double ExponentialBank::settle(const Group& group, std::size_t index, Tally& tally) const {
+  const Sweep& sweep = group.sweeps[index];
+  const double rate = group.rates[index];
   const double paid = sweep.paid(range_);
   if (rule_ == RateRule::ada_hedge) {
-    tally.mixability_gap += std::max(0.0, paid - sweep.mix_loss(rate, tally.least));
+    tally.mixability_gap += std::max(0.0, paid - group.mix_losses[index]);
     tally.open_epoch_cost = tally.mixability_gap;
   } else if (tally.log_size > 0) {
     const double spread = range_.clamp(sweep.losses.highest) - range_.clamp(sweep.losses.lowest);
@@ -127,20 +163,20 @@ bool ExponentialBank::play_children(const Values& losses, const Growth& growth, 
 void ExponentialBank::play(const Table& losses, const Growth& growth, std::size_t rounds,
                            double* paid) {
   const Layout& layout = growth.after();
+  const bool adaptive = rule_ == RateRule::ada_hedge;
   make_room(layout);
   std::atomic<bool> refused = false;
   layout.for_groups([&](std::size_t first, std::size_t end) {
     Group group;
-    sweep_group(losses, growth, first, end, rounds, range_, rule_ == RateRule::ada_hedge, group);
+    sweep_group(losses, growth, first, end, rounds, range_, adaptive, group);
+    if (adaptive) group.find_mix_losses(end - first);
     for (std::size_t row = first; row < end; ++row) {
       const Sweep& sweep = group.sweeps[row - first];
       if (!range_.admits(sweep.losses)) {
         refused = true;
         return;
       }
-      Tally tally = tallies_[growth.source(row)];
-      paid[row] = settle(sweep, group.rates[row - first], tally);
-      next_tallies_[row] = tally;
+      paid[row] = settle(group, row - first, next_tallies_[row]);
       if (growth.predictor_parents(row).empty()) continue;
       if (!play_children(losses.row(layout, row), growth, row)) refused = true;
     }

@@ -47,7 +47,7 @@ class ExponentialBank final : public PredictorBank {
   void make_room(const Layout& layout);
   void sweep_group(const Table& values, const Growth& growth, std::size_t first, std::size_t end,
                    std::size_t rounds, const LossRange& range, bool wants_mass_after, Group& group);
-  double settle(const Sweep& sweep, double rate, Tally& tally) const;
+  double settle(const Group& group, std::size_t index, Tally& tally) const;
   bool play_children(const Values& losses, const Growth& growth, std::size_t row);
 
   RateRule rule_;

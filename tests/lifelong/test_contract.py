@@ -124,7 +124,7 @@ def test_a_state_with_any_array_cut_short_is_refused(life):
     settings, arrays = life._export()
     for name, array in arrays.items():
         if len(array):
-            with pytest.raises(ValueError, match=r"wrong|not one|differ"):
+            with pytest.raises(ValueError, match=r"wrong|not one|n_representations"):
                 hr.Lifelong.__new__(hr.Lifelong)._import(settings, {**arrays, name: array[:-1]})
 
 
@@ -156,6 +156,12 @@ class OwnUpdate(hr.Hedge):
 def test_a_learner_that_does_not_fit_is_refused_at_once(options, message):
     with pytest.raises(ValueError, match=message):
         hr.Lifelong(2, 3, **options)
+
+
+@pytest.mark.parametrize("sizes", [(0, 1), (2, 0), (10**8, 100), (2, [1, 2, 3]), (2, [1.5, 2])])
+def test_a_bad_size_is_refused(sizes):
+    with pytest.raises(ValueError, match=r"n_representations|predictors"):
+        hr.Lifelong(*sizes)
 
 
 def test_a_failure_to_make_a_learner_changes_nothing():

@@ -25,7 +25,7 @@ def as_losses(owner: str, losses: ArrayLike) -> NDArray[Any]:
         if array.dtype.kind not in "fiubO":
             raise ValueError(f"their type is {array.dtype}")
         if array.dtype in STORED_TYPES:
-            return np.require(array, requirements=["C", "A"])
+            return array if array.flags.c_contiguous and array.flags.aligned else array.copy()
         return array.astype(np.uint8 if array.dtype == bool else np.float64, order="C")
     except (ValueError, TypeError) as error:
         raise ValueError(f"{owner}: losses must be an array of real numbers, but {error}") from None

@@ -61,6 +61,8 @@ class Lifelong(Saveable):
         clip: bool = False,
     ) -> None:
         counts = _check_counts(n_predictors)
+        most = _core.MAX_EXPERTS // (max(1, int(counts[0])) if len(counts) == 1 else 1)
+        roots = check_count("Lifelong", "n_representations", n_representations, 1, most)
         accepted, settings = check_loss_range("Lifelong", loss_range, clip, optional=True)
         recipes = [
             Recipe(role, factory, settings["loss_range"])
@@ -68,13 +70,12 @@ class Lifelong(Saveable):
                 _ROLES, (representation_learner, predictor_learner), strict=True
             )
         ]
-        self._assemble(n_representations, recipes, accepted, settings)
+        self._assemble(roots, recipes, accepted, settings)
         self._core.start_task(counts)
 
     def _assemble(
         self, roots: int, recipes: list[Recipe], accepted: _core.LossRange, settings: Settings
     ) -> None:
-        roots = check_count("Lifelong", "n_representations", roots, 1, _core.MAX_EXPERTS)
         self._recipes = recipes
         self._settings = {**settings, "n_representations": roots}
         upper, lower = recipes
@@ -289,14 +290,19 @@ class Lifelong(Saveable):
         recipes = [
             Recipe.from_description(role, settings[role], kept["loss_range"]) for role in _ROLES
         ]
-        self._assemble(settings["n_representations"], recipes, accepted, kept)
+        most = len(arrays["predictor_counts"])
+        roots = check_count("Lifelong", "n_representations", settings["n_representations"], 1, most)
+        self._assemble(roots, recipes, accepted, kept)
         self._core.restore(arrays)
 
 
-def _check_counts(n_predictors: Any) -> ArrayLike:
-    if np.ndim(n_predictors) == 0 or np.size(n_predictors) == 0:
-        return [check_count("Lifelong", "n_predictors", n_predictors, 1, _core.MAX_EXPERTS)]
-    return np.asarray(n_predictors)
+def _check_counts(n_predictors: Any) -> Ids:
+    counts = np.asarray(n_predictors)
+    if counts.ndim == 0:
+        return np.array([check_count("Lifelong", "n_predictors", n_predictors, 1, _core.MAX_EXPERTS)])
+    if counts.ndim > 1 or not counts.size or counts.dtype.kind not in "iu":
+        refuse("Lifelong", "n_predictors", "an integer, or one for each representation", n_predictors)
+    return counts
 
 
 def _draw(weights: Floats, size: int, generator: np.random.Generator) -> Ids:

@@ -42,6 +42,7 @@ class Recipe:
         is_named = isinstance(target, type) and exported_class(target.__name__) is target
         self.name: str | None = target.__name__ if is_named else None
         self._parameters = inspect.signature(target).parameters if is_named else {}
+        self._is_told_the_range = "loss_range" in self._parameters.keys() - self.keywords.keys()
 
     @classmethod
     def from_description(
@@ -64,7 +65,7 @@ class Recipe:
 
     def make(self, n_experts: int) -> _core.Learner:
         """A core that nothing else refers to, and that accepts every loss in the range."""
-        if n_experts not in self._sizes_checked:
+        if not self._is_told_the_range and n_experts not in self._sizes_checked:
             self._check(n_experts)
             self._sizes_checked.add(n_experts)
         return self._build(n_experts)._core
@@ -88,7 +89,7 @@ class Recipe:
                 refuse("Lifelong", f"{self._role}={self.name}", "a loss_range", None)
             low, high = self._loss_range
             return self._factory(np.full(n_experts, (high - low) / 2), center=(low + high) / 2)
-        if "loss_range" in self._parameters and "loss_range" not in self.keywords:
+        if self._is_told_the_range:
             return self._factory(n_experts, loss_range=self._loss_range)
         return self._factory(n_experts)
 
