@@ -67,8 +67,7 @@ void Guard::bench_spikes(const Row& row, double jump) {
   for_padded(row.size, [&](std::size_t k) {
     best = min(best, load(activity + k) > 0 ? load(recent + k) : splat(infinity));
   });
-  // The best record starts from 0, so in the first rounds it is given the mixture's as a floor.
-  const double usual = error_.count < 4 ? error_.mean : std::min(error_.mean, least_recent_.mean);
+  const double usual = std::min(error_.mean, least_recent_.mean);
   const double worst_allowed = diverged * diverged * std::max(least(best), usual);
   Vec lowest = splat(infinity), highest = -lowest;
   for_padded(row.size, [&](std::size_t k) {
@@ -110,7 +109,8 @@ Taming Guard::taming(double magnitude, double mixture, double outcome) const {
     store(recent + k, awake ? after : before);
     best = awake ? min(best, after) : best;
   });
-  least_recent_.add(least(best), scale_memory);
+  // After one round the best record may be luck, so the mixture's stands in for it.
+  least_recent_.add(error_.count > 0 ? least(best) : mixture_error * mixture_error, scale_memory);
   error_.add(mixture_error * mixture_error, scale_memory);
   typical_error_ = std::sqrt(error_.mean);
 }

@@ -65,7 +65,7 @@ class Guard:
         far = 30 * max(spread, self.scale) if self.scale else 1000 * max(spread, abs(centre))
         jump = 30 * np.sqrt(max(self.error.mean, self.step.mean))
         kept = awake & ~((abs(x - anchor) > jump) & (abs(x - centre) > far) & (far > 0))
-        usual = min(self.error.mean, self.least.mean if self.error.count >= 4 else np.inf)
+        usual = min(self.error.mean, self.least.mean)
         return kept & (self.recent <= 20**2 * max(self.recent[kept].min(), usual))
 
     def taming(self, x, kept, f, y):
@@ -77,7 +77,7 @@ class Guard:
     def learn(self, awake, x, own_error, y):
         errors = np.minimum(abs(x - y), 60 * (self.scale or abs(own_error)))
         self.recent += 0.2 * awake * (errors**2 - self.recent)
-        self.least.add(self.recent[awake].min())
+        self.least.add(self.recent[awake].min() if self.error.count else own_error**2)
         self.error.add(own_error**2)
         if self.last is not None:
             self.step.add(min((y - self.last) ** 2, 30**2 * max(self.step.mean, self.error.mean)))
