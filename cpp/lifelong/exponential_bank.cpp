@@ -18,7 +18,8 @@ constexpr std::ptrdiff_t lookahead = 8192;  // In bytes. A table's rows usually 
 HEDGEROW_INLINE void prefetch_later_rows(const double* totals, std::size_t count) {
   constexpr std::size_t short_row = 128, doubles_per_line = 8;
   if (count > short_row) return;
-  for (std::size_t k = 0; k < count; k += doubles_per_line) simd::prefetch(totals + k, lookahead / 4);
+  for (std::size_t k = 0; k < count; k += doubles_per_line)
+    simd::prefetch(totals + k, lookahead / 4);
 }
 
 }  // namespace
@@ -124,7 +125,8 @@ void ExponentialBank::restart(const Layout& layout) {
 }
 
 // Books a round, and returns the loss paid.
-HEDGEROW_INLINE double ExponentialBank::settle(const Group& group, std::size_t index, Tally& tally) const {
+HEDGEROW_INLINE double ExponentialBank::settle(const Group& group, std::size_t index,
+                                               Tally& tally) const {
   const Sweep& sweep = group.sweeps[index];
   const double rate = group.rates[index];
   const double paid = sweep.paid(range_);

@@ -65,7 +65,7 @@ def test_the_cover_sees_what_a_clipping_learner_sees():
     assert_array_equal(clipping.covered.regret, plain.covered.regret)
 
 
-@pytest.mark.parametrize("learner", [hr.Hedge(2), hr.Lifelong(1, 1), "hedge"], ids=repr)
+@pytest.mark.parametrize("learner", [hr.Hedge(2), hr.Lifelong(1, 1), hr.Muscada, "hedge"], ids=repr)
 def test_a_learner_that_does_not_fit_is_refused(learner):
     with pytest.raises(ValueError, match="Covered: learner needs"):
         Covered(learner, 10, 0.1)

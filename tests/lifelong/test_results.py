@@ -145,3 +145,12 @@ def test_questions_agree_with_the_weights_and_change_nothing(plug):
             np.bincount(starts[g] + h, minlength=len(weights)) / 3000, weights, atol=0.03
         )
     assert snapshot(life) == before
+
+
+@pytest.mark.parametrize("rounds", [0, 1, 30])
+@pytest.mark.parametrize("count", [1, 7, 500])
+def test_top_of_many_pairs_with_ties(rounds, count):
+    life = hr.Lifelong(300, 122)
+    life.replay(np.random.default_rng(7).random((1, rounds, 300, 122)) < 0.5)
+    g, h, _ = life.top(count)
+    assert_array_equal(122 * g + h, np.argsort(-life.weights.ravel(), kind="stable")[:count])

@@ -293,7 +293,13 @@ class CoveredLifelong(_BehindCover[LifelongCover]):
 
 def _fresh(owner: str, learner: Any, *sizes: int) -> Any:
     """`learner` if it is one, or what it makes; it must hold one expert and have played nothing."""
-    made = learner(*sizes) if callable(learner) else learner
+    try:
+        made = learner(*sizes) if callable(learner) else learner
+    except (TypeError, ValueError) as error:
+        call = f"{getattr(learner, '__name__', 'learner')}({', '.join(map(str, sizes))})"
+        raise ValueError(
+            f"{owner}: learner needs to be made by you, with one expert, since {call} fails: {error}"
+        ) from error
     if not hasattr(made, "update") or hasattr(made, "n_predictors") != (len(sizes) == 2):
         kind = "a Lifelong" if len(sizes) == 2 else "a single-task learner"
         refuse(owner, "learner", f"{kind}, or a class or function that makes one", learner)

@@ -19,6 +19,7 @@ Table: TypeAlias = ArrayLike | Sequence[ArrayLike]
 PredictorParents: TypeAlias = Mapping[int, ArrayLike]
 
 _ROLES = ("representation_learner", "predictor_learner")
+_SAMPLE_STRIDE = 61  # A prime, so that a sample seldom keeps to a few columns.
 
 
 class Lifelong(Saveable):
@@ -198,10 +199,7 @@ class Lifelong(Saveable):
         """Representations, predictors and weights of up to `count` pairs, heaviest first."""
         weights = self._core.weights().ravel()
         count = min(check_count("top", "count", count, 0, _core.MAX_EXPERTS), len(weights))
-        lightest = np.partition(weights, -count)[-count] if count else np.inf
-        heavier, tied = np.flatnonzero(weights > lightest), np.flatnonzero(weights == lightest)
-        heavier = heavier[np.argsort(-weights[heavier], kind="stable")]
-        chosen = np.concatenate([heavier, tied[: count - len(heavier)]])
+        chosen = _heaviest(weights, count)
         return *self._pairs(chosen), weights[chosen]
 
     def _pairs(self, positions: Ids) -> tuple[Ids, Ids]:
@@ -299,9 +297,13 @@ class Lifelong(Saveable):
 def _check_counts(n_predictors: Any) -> Ids:
     counts = np.asarray(n_predictors)
     if counts.ndim == 0:
-        return np.array([check_count("Lifelong", "n_predictors", n_predictors, 1, _core.MAX_EXPERTS)])
+        return np.array(
+            [check_count("Lifelong", "n_predictors", n_predictors, 1, _core.MAX_EXPERTS)]
+        )
     if counts.ndim > 1 or not counts.size or counts.dtype.kind not in "iu":
-        refuse("Lifelong", "n_predictors", "an integer, or one for each representation", n_predictors)
+        refuse(
+            "Lifelong", "n_predictors", "an integer, or one for each representation", n_predictors
+        )
     return counts
 
 
@@ -309,3 +311,17 @@ def _draw(weights: Floats, size: int, generator: np.random.Generator) -> Ids:
     cumulative = weights.cumsum()
     # Dividing makes the last sum exactly 1, which no draw reaches.
     return np.searchsorted(cumulative / cumulative[-1], generator.random(size), side="right")
+
+
+def _heaviest(weights: Floats, count: int) -> Ids:
+    """The positions of the `count` largest weights, largest first; ties go to the lower one."""
+    if count == 0:
+        return np.empty(0, np.int64)
+    # A sample's count-th largest is a floor that few others pass, which saves partitioning them all.
+    is_sampled = len(weights) >= count * _SAMPLE_STRIDE**2
+    floor = np.partition(weights[::_SAMPLE_STRIDE] if is_sampled else weights, -count)[-count]
+    heavier = np.flatnonzero(weights > floor)
+    if len(heavier) >= count:
+        return heavier[_heaviest(weights[heavier], count)]
+    tied = np.flatnonzero(weights == floor)[: count - len(heavier)]
+    return np.concatenate([heavier[np.argsort(-weights[heavier], kind="stable")], tied])
