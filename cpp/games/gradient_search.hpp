@@ -25,7 +25,7 @@ class GradientSearch {
         weights[player][k] = start.slack[player][k] <= *cut;
     }
     GradientSearch search(referee.certify(std::move(weights), start.value));
-    search.support_only_ = true;
+    search.trimmed_ = true;
     return search;
   }
 
@@ -79,7 +79,6 @@ class GradientSearch {
  private:
   void prepare(Referee& referee) {
     Both<Indices> wanted{promising(rows), promising(columns)};
-    support_only_ = false;
     if (pdhg_ && still_fits(pdhg_->subgame(), wanted)) {
       pdhg_->rebase(play_);
       return;
@@ -92,14 +91,16 @@ class GradientSearch {
 
   Indices promising(std::size_t player) const {
     const Doubles& slack = play_.slack[player];
-    if (support_only_) return support_and_nearest(play_, player, everyone(slack.size()), 0);
+    if (trimmed_ && steps_ == 0)
+      return support_and_nearest(play_, player, everyone(slack.size()), 0);
     std::size_t near = 0;
     for (std::size_t k = 0; k < slack.size(); ++k) {
       near += play_.weights[player][k] == 0 && slack[k] < play_.gap;
     }
     const std::size_t support = play_.support[player];
+    if (trimmed_) near = std::min(near, 256 + support / 2);
     return support_and_nearest(play_, player, everyone(slack.size()),
-                               std::clamp(near, 8 + support / 8, 256 + support / 2));
+                               std::max(near, 8 + support / 8));
   }
 
   bool still_fits(const Subgame& subgame, const Both<Indices>& wanted) const {
@@ -124,7 +125,7 @@ class GradientSearch {
   std::vector<std::pair<double, double>> gaps_;  // The steps and the lowest gap after each epoch.
   std::size_t steps_ = 0;
   double step_cost_ = 1;
-  bool support_only_ = false;
+  bool trimmed_ = false;
 };
 
 }  // namespace hedgerow::games

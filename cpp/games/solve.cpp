@@ -84,7 +84,9 @@ class Scheduler {
     if (referee_.running()) gradient_->epoch(referee_);
     const double spent = referee_.work() - before;
     gradient_work_ += spent;
-    const bool close = exact_ && exact_->lowest_gap() < 100 * gradient_->play().gap;
+    // Once sparse factors are known to be affordable, a dense tableau is a long shot.
+    const bool close = exact_ && !(interior_ && interior_->planned()) &&
+                       exact_->lowest_gap() < 100 * gradient_->play().gap;
     credit_ += spent * (taken_over_ ? leading_share : close ? close_share : trailing_share);
   }
 
@@ -148,7 +150,10 @@ class Scheduler {
     if (!fits) return;
     const double cost = crossover.round_cost(payoffs_);
     if (!worth_switching(cost, gradient_work_)) return;
-    if (interior_ && interior_->cost() < 4 * cost) return;
+    // From a rough start the simplex method can cost many times its estimate; sparse factors
+    // cannot.
+    const bool rough = gradient_->play().gap > 0.1 * gradient_->play().spread;
+    if (interior_ && interior_->cost() < (rough ? 64 : 4) * cost) return;
     if (!exact_ || taken_over_ || crossover.play().gap < exact_->play().gap) {
       exact_ = std::move(crossover);
     }
