@@ -6,6 +6,7 @@ PYBIND11_MODULE(_core, module) {
   register_learner(module);
   register_numerics(module.def_submodule("numerics"));
   register_hedge(module.def_submodule("hedge"));
+  register_blocks(module.def_submodule("blocks"));
   register_muscada(module.def_submodule("muscada"));
   register_lifelong(module.def_submodule("lifelong"));
   register_rivals(module.def_submodule("rivals"));

@@ -7,6 +7,7 @@ namespace hedgerow::bindings {
 void register_numerics(pybind11::module_ module);
 void register_learner(pybind11::module_ module);
 void register_hedge(pybind11::module_ module);
+void register_blocks(pybind11::module_ module);
 void register_muscada(pybind11::module_ module);
 void register_lifelong(pybind11::module_ module);
 void register_rivals(pybind11::module_ module);

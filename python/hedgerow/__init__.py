@@ -7,7 +7,7 @@ __version__ = "0.1.0"
 
 # Each name is imported on first use, so a program pays only for the parts that it uses.
 _EXPORTS = {
-    "covers": ["Cover"],
+    "covers": ["BoxPool", "Cover", "Covered", "CoveredLifelong", "LifelongCover", "run_covered"],
     "runs": ["compare", "run"],
     "forecasting": ["Aggregator", "aggregate"],
     "games": ["solve_game"],
@@ -25,7 +25,12 @@ _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 _SUBPACKAGES = ("covers", "distributed", "environments", "forecasting", "games", "lifelong", "runs")
 
 if TYPE_CHECKING:
+    from hedgerow.covers import BoxPool as BoxPool
     from hedgerow.covers import Cover as Cover
+    from hedgerow.covers import Covered as Covered
+    from hedgerow.covers import CoveredLifelong as CoveredLifelong
+    from hedgerow.covers import LifelongCover as LifelongCover
+    from hedgerow.covers import run_covered as run_covered
     from hedgerow.forecasting import Aggregator as Aggregator
     from hedgerow.forecasting import aggregate as aggregate
     from hedgerow.games import solve_game as solve_game

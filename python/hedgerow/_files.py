@@ -1,13 +1,33 @@
-"""Writing a file so that a failure leaves the old one whole."""
+"""Mapping an array, and writing a file so that a failure leaves the old one whole."""
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
 
 from hedgerow._types import PathLike
+
+
+def read_array(path: PathLike) -> NDArray[Any]:
+    """A .npy file, memory-mapped."""
+    try:
+        return np.lib.format.open_memmap(path, mode="r")
+    except (ValueError, EOFError, SyntaxError) as error:
+        raise ValueError(f"{path} is not a whole .npy file of numbers: {error}") from None
+
+
+def check_writable(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
+    """Refuse, before the work is done, an output that cannot be written or would replace an input."""
+    target = Path(path).resolve()
+    if target.is_dir() or not os.access(target.parent, os.W_OK | os.X_OK):
+        raise ValueError(f"cannot write {path}: it must be a file in a folder that can be written")
+    if any(source is not None and Path(source).resolve() == target for source in inputs):
+        raise ValueError(f"cannot write {path}: that would replace an input")
 
 
 @contextmanager

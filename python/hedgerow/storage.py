@@ -9,6 +9,8 @@ from hedgerow import _format
 from hedgerow._files import replacing
 from hedgerow._types import Arrays, PathLike, Settings
 
+_ADDED = "attributes of a subclass"
+
 
 class Saveable(ABC):
     """An object whose whole state is JSON-like settings and named arrays.
@@ -29,12 +31,20 @@ class Saveable(ABC):
         save_with_notes(self, path, {})
 
     def __getstate__(self) -> tuple[int, Settings, Arrays]:
-        return _format.VERSION, *self._export()
+        settings, arrays = self._export()
+        if not type(self).__module__.startswith("hedgerow."):
+            # A user's subclass: keep the attributes that loading would not put back.
+            bare = type(self).__new__(type(self))
+            bare._import(settings, arrays)
+            added = {name: value for name, value in vars(self).items() if name not in vars(bare)}
+            settings = {**settings, _ADDED: added}
+        return _format.VERSION, settings, arrays
 
     def __setstate__(self, state: tuple[int, Settings, Arrays]) -> None:
         version, settings, arrays = state
         _format.check_version(version)
-        self._import(settings, arrays)
+        self._import({key: value for key, value in settings.items() if key != _ADDED}, arrays)
+        vars(self).update(settings.get(_ADDED, {}))
 
 
 def exported_class(name: object) -> type[Saveable] | None:

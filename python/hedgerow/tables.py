@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from hedgerow._files import read_array as read_array
 from hedgerow._types import Floats, PathLike
 
 MAX_TEXT_BYTES = 2 << 30
@@ -21,6 +22,9 @@ MAX_TEXT_BYTES = 2 << 30
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-"]
 _DECIMAL_COMMA = r"^[-+]?\d*,\d+([eE][-+]?\d+)?$"
 _NUMBER = re.compile(r"\s*[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\s*")
+_DRESSED_NUMBER = r"^[-+(\p{Sc}\s]*[\d.,][\d.,'\u2019\s]*[%)\p{Sc}\s]*$"
+_DOTTED_DATE = r"^(\d{1,2}\.\s?\d{1,2}\.\s?\d{2,4}|\d{4}\.\d{1,2}\.\d{1,2})\.?$"
+_COUNTERS = {"date", "day", "index", "round", "row", "step", "t", "time", "timestamp", "week", "year"}
 _LINES_SAMPLED = 60
 _CHARACTERS_SAMPLED = 1 << 26
 
@@ -56,9 +60,20 @@ class Table:
         return self._cells.gather_every(len(self.names), column).to_list()
 
     def label_columns(self) -> list[int]:
-        """The columns that hold text, such as dates or names, and not one number."""
-        is_label = self._is_text.any(axis=0) & np.isnan(self._values).all(axis=0)
-        return [int(column) for column in np.flatnonzero(is_label)]
+        """The columns that label rows: dates, names, or a first column that counts the rows.
+
+        Numbers that could not be read, such as "1,200" or "5%", do not make a column a label.
+        """
+        all_text = self._is_text.any(axis=0) & np.isnan(self._values).all(axis=0)
+        columns = np.flatnonzero(all_text)
+        samples = self._cells.gather(self._is_text.argmax(axis=0)[columns] * len(all_text) + columns)
+        unread = samples.str.contains(_DRESSED_NUMBER) & ~samples.str.contains(_DOTTED_DATE)
+        labels = [int(column) for column in columns[~unread.to_numpy()]]
+        first, name = self._values[:, 0], self.names[0].casefold()
+        counts = name in _COUNTERS and np.all(np.diff(first) > 0) and np.all(first % 1 == 0)
+        if self.has_header and (counts or not name) and 0 not in labels:
+            labels.insert(0, 0)
+        return labels
 
     def numbers(self, columns: Sequence[int], *, allow_missing: bool = False) -> Floats:
         """Rows x `columns`. A cell that is not a number is an error; a missing one may be NaN."""
@@ -76,14 +91,6 @@ class Table:
     def place(self, row: int, column: int) -> str:
         name = repr(self.names[column]) if self.has_header else column + 1
         return f"{self.path}, line {self.lines[row]}, column {name}"
-
-
-def read_array(path: PathLike) -> NDArray[Any]:
-    """A .npy file, memory-mapped."""
-    try:
-        return np.lib.format.open_memmap(path, mode="r")
-    except (ValueError, EOFError, SyntaxError) as error:
-        raise ValueError(f"{path} is not a whole .npy file of numbers: {error}") from None
 
 
 def read_table(path: PathLike, *, header: bool | None = None, decimal: str | None = None) -> Table:

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hedgerow._types import Floats, Ids
 
+from . import blocks as blocks
 from . import forecasting as forecasting
 from . import games as games
 from . import hedge as hedge

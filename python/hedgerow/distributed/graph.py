@@ -1,0 +1,108 @@
+"""The task graph of a replay: a chain down each column of chunks, and a merge along each row."""
+
+import functools
+import itertools
+import uuid
+from operator import getitem
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+from dask.core import flatten
+from dask.delayed import Delayed
+from dask.optimization import cull
+from dask.task_spec import Alias, DataNode, Task, TaskRef
+
+from hedgerow import _core
+from hedgerow._checks import check_loss_range
+from hedgerow._core import blocks
+from hedgerow._types import Floats, Settings
+
+_SWEEPS_PER_MERGE = 32
+
+
+def play(
+    totals: da.Array, losses: da.Array, rates: Floats, settings: Settings
+) -> tuple[da.Array, Floats, float]:
+    """The new totals, held where they were computed; what each round paid; and the least total.
+
+    `totals` is chunked like the columns of `losses`, and no chunk is empty.
+    """
+    name = f"hedgerow-{uuid.uuid4().hex}"
+    graph = {**_optimized(losses), **_optimized(totals)}
+    row_starts, column_starts = ([0, *itertools.accumulate(sizes)] for sizes in losses.chunks)
+    held = [TaskRef((totals.name, column)) for column in range(totals.numblocks[0])]
+
+    def add(key: tuple[Any, ...], function: Any, *arguments: Any) -> TaskRef:
+        graph[key] = Task(key, function, *arguments)
+        return TaskRef(key)
+
+    merged = []
+    for row, (first, last) in enumerate(itertools.pairwise(row_starts)):
+        row_rates = DataNode(None, rates[first:last])
+        sweeps = []
+        for column, first_expert in enumerate(column_starts[:-1]):
+            play_chunk = functools.partial(_play_chunk, settings, first, first_expert)
+            chunk = _recipe(graph, (losses.name, row, column))
+            held[column] = add((f"play-{name}", row, column), play_chunk, held[column], chunk, row_rates)
+            sweeps.append(add((f"sweep-{name}", row, column), getitem, held[column], 1))
+        for level in itertools.count():
+            if len(sweeps) == 1:
+                break
+            sweeps = [
+                add((f"merge-{name}", row, level, k), _merge, row_rates, *sweeps[k : k + _SWEEPS_PER_MERGE])
+                for k in range(0, len(sweeps), _SWEEPS_PER_MERGE)
+            ]
+        merged += sweeps
+    settled = add((f"settle-{name}", 0), functools.partial(_settle, settings), *merged)
+    ends = [add((f"totals-{name}", k), getitem, last, 0) for k, last in enumerate(held)]
+
+    graph, _ = cull(graph, [settled.key, *(end.key for end in ends)])
+    new_totals = da.Array(graph, f"totals-{name}", totals.chunks, meta=np.empty(0))
+    # Persisted together, so that each chunk of losses is computed once.
+    new_totals, summary = dask.persist(new_totals, Delayed(settled.key, graph), optimize_graph=False)
+    paid, least = summary.compute()
+    return new_totals, paid, least
+
+
+def _optimized(array: da.Array) -> dict[Any, Any]:
+    keys = list(flatten(array.__dask_keys__()))
+    return dict(array.__dask_optimize__(array.__dask_graph__(), keys))
+
+
+def _recipe(graph: dict[Any, Any], key: Any) -> Any:
+    """The task that computes a chunk, to run inside the task that plays it.
+
+    As a task of its own, the chunk might be computed on another worker than the one that holds its
+    experts' totals, which would then have to travel.
+    """
+    while isinstance(graph[key], Alias) and key != graph[key].target and graph[key].target in graph:
+        key = graph[key].target
+    return graph[key] if isinstance(graph[key], Task) else TaskRef(key)
+
+
+def _loss_range(settings: Settings) -> _core.LossRange:
+    return check_loss_range("replay", settings["loss_range"], settings["clip"], optional=True)[0]
+
+
+def _play_chunk(
+    settings: Settings, first_row: int, first_expert: int, before: Any, losses: Any, rates: Floats
+) -> tuple[Floats, Floats]:
+    totals = before[0] if isinstance(before, tuple) else before
+    try:
+        return blocks.play(totals, losses, rates, _loss_range(settings))
+    except ValueError as error:
+        bad: Any = error
+        if not hasattr(bad, "expert"):
+            raise
+        row, expert = first_row + bad.row, first_expert + bad.expert
+        raise ValueError(f"row {row}: the loss of expert {expert} {bad.complaint}") from None
+
+
+def _merge(rates: Floats, *sweeps: Floats) -> Floats:
+    return functools.reduce(lambda earlier, later: blocks.merge(earlier, later, rates), sweeps)
+
+
+def _settle(settings: Settings, *sweeps: Floats) -> tuple[Floats, float]:
+    return blocks.settle(np.concatenate(sweeps), _loss_range(settings))

@@ -1,0 +1,176 @@
+"""BranchingHedge and Hedge with their totals spread over a cluster."""
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hedgerow._checks import check_count, refuse
+from hedgerow._core import blocks
+from hedgerow._types import Floats, Ids, Settings
+from hedgerow.distributed import graph
+from hedgerow.learners.hedge import BranchingHedge, Hedge
+
+
+def replay(
+    losses: da.Array, learner: type[BranchingHedge | Hedge] = BranchingHedge, **settings: Any
+) -> "Replay":
+    """Run `learner` over a Dask array of rounds x experts, where its chunks are.
+
+    Each chunk is computed once and sends on 56 bytes a round, whatever its width. `settings` are
+    the learner's: `loss_range`, `clip`, and for Hedge `eta`. Without a Dask client it runs on the
+    local scheduler.
+
+    >>> losses = da.from_array([[1.0, 0.0], [1.0, 0.0]], chunks=1)
+    >>> replay(losses).paid.round(2)
+    array([0.5 , 0.36])
+    """
+    if learner not in (BranchingHedge, Hedge):
+        wanted = "BranchingHedge or Hedge, whose rates are known before the losses are"
+        refuse("distributed.replay", "learner", wanted, learner)
+    checked = learner(1, **settings)._settings
+    losses = _checked(losses)
+    start = Replay(
+        paid=np.empty(0),
+        rounds=0,
+        total_paid=0.0,
+        _learner=learner,
+        _settings=checked,
+        _totals=da.zeros(losses.shape[1], chunks=losses.chunks[1:]),
+        _least=0.0,
+        _branching_gaps=frozenset([0] if losses.shape[1] > 1 else []),
+    )
+    return start.replay(losses)
+
+
+@dataclass(frozen=True, eq=False)
+class Replay:
+    """A learner's state after a distributed replay. It never changes: going on gives a new one."""
+
+    paid: Floats = field(repr=False)
+    """What each round of the latest call paid."""
+    rounds: int
+    """The number of rounds played in all calls."""
+    total_paid: float
+    """The sum of what they paid."""
+    _learner: type = field(repr=False)
+    _settings: Settings = field(repr=False)
+    _totals: da.Array = field(repr=False)  # Less the low end of the range in every round.
+    _least: float = field(repr=False)
+    _branching_gaps: frozenset[int] = field(repr=False)
+
+    @property
+    def n_experts(self) -> int:
+        """The number of experts, children included."""
+        return int(self._totals.shape[0])
+
+    @property
+    def totals(self) -> da.Array:
+        """Each expert's total loss, with what it inherited."""
+        low, _ = self._settings["loss_range"] or (0, 0)
+        totals: da.Array = self._totals + low * self.rounds
+        return totals
+
+    @property
+    def regret(self) -> da.Array:
+        """The total paid less each expert's total loss."""
+        regret: da.Array = self.total_paid - self.totals
+        return regret
+
+    @property
+    def weights(self) -> da.Array:
+        """The probability of each expert in the coming round."""
+        weights: da.Array = self._masses() / self._masses().sum()
+        return weights
+
+    def top(self, count: int = 10) -> tuple[Ids, Floats]:
+        """Ids and weights of up to `count` experts, heaviest first. Ties go to the lower id."""
+        count = check_count("top", "count", count, 0, 10**9)
+        firsts = np.cumsum([0, *self._totals.chunks[0]])
+        parts = self._masses().to_delayed()
+        found = dask.compute(*(dask.delayed(_heaviest)(part, count) for part in parts))
+        ids = np.concatenate([first + part[0] for first, part in zip(firsts, found, strict=False)])
+        order, masses, _ = _heaviest(np.concatenate([part[1] for part in found]), count)
+        return ids[order], masses / math.fsum(part[2] for part in found)
+
+    def replay(self, losses: da.Array) -> "Replay":
+        """Play more rounds. The array may be chunked differently from the last."""
+        losses = _checked(losses)
+        if losses.shape[1] != self.n_experts:
+            raise ValueError(
+                f"received {losses.shape[1]} columns of losses, but there must be one for each of "
+                f"the {self.n_experts} experts"
+            )
+        if not len(losses):
+            return replace(self, paid=np.empty(0))
+        rates = np.array([self._rate(self.rounds + t + 1) for t in range(len(losses))])
+        totals = self._totals.rechunk(losses.chunks[1:])
+        totals, paid, least = graph.play(totals, losses, rates, self._settings)
+        return replace(
+            self,
+            paid=paid,
+            rounds=self.rounds + len(paid),
+            total_paid=math.fsum([self.total_paid, *paid]),
+            _totals=totals,
+            _least=least,
+        )
+
+    def branch(self, parents: ArrayLike) -> "Replay":
+        """Give each of `parents` a child with its total. Children take the next free ids."""
+        ids = np.asarray(parents)
+        if ids.shape == (0,):
+            return self
+        if ids.ndim != 1 or ids.dtype.kind not in "iu":
+            refuse("branch", "parents", "a sequence of integer ids", parents)
+        if len(bad := np.flatnonzero((ids < 0) | (ids >= self.n_experts))):
+            raise ValueError(
+                f"the parent of new expert {self.n_experts + bad[0]} is {ids[bad[0]]}, but it must "
+                f"be an existing expert, 0 to {self.n_experts - 1}"
+            )
+        return replace(
+            self,
+            _totals=da.concatenate([self._totals, self._totals[ids]]),
+            _branching_gaps=self._branching_gaps | {self.rounds},
+        )
+
+    def _rate(self, round_number: int) -> float:
+        if eta := self._settings.get("eta"):
+            return float(eta)
+        log_n, width = math.log(self.n_experts), float(np.ptp(self._settings["loss_range"]))
+        if self._learner is Hedge:
+            return blocks.hedge_rate(log_n, round_number) / width
+        return blocks.branching_hedge_rate(len(self._branching_gaps), log_n, round_number) / width
+
+    def _masses(self) -> da.Array:
+        rate = self._rate(self.rounds + 1)
+        masses: da.Array = self._totals.map_blocks(_masses, rate, self._least, meta=np.empty(0))
+        return masses
+
+
+def _checked(losses: object) -> da.Array:
+    """`losses` without empty chunks."""
+    if not isinstance(losses, da.Array):
+        wanted = "a Dask array (a learner's own replay takes other arrays)"
+        refuse("distributed.replay", "losses", wanted, type(losses))
+    if losses.ndim != 2 or not losses.shape[1] > 0 or math.isnan(losses.shape[0]):
+        wanted = "a known shape of rounds x experts (see compute_chunk_sizes)"
+        refuse("distributed.replay", "losses", wanted, losses.shape)
+    sizes = tuple(tuple(filter(None, sizes)) or (0,) for sizes in losses.chunks)
+    checked: da.Array = losses if sizes == losses.chunks else losses.rechunk(sizes)
+    return checked
+
+
+def _masses(totals: Floats, rate: float, least: float) -> Floats:
+    return blocks.masses(totals, rate, least)  # Dask can send a Python function, but not the core's.
+
+
+def _heaviest(masses: Floats, count: int) -> tuple[Ids, Floats, float]:
+    """The positions and masses of the `count` heaviest, and the sum of all."""
+    bar = np.partition(masses, -count)[-count] if 0 < count < len(masses) else 0
+    above, tied = np.flatnonzero(masses > bar), np.flatnonzero(masses == bar)[:count]
+    order = np.concatenate([above[np.argsort(-masses[above], kind="stable")], tied])[:count]
+    return order, masses[order], float(masses.sum())
