@@ -42,7 +42,9 @@ def test_exp_outside_its_range():
 
 
 @pytest.mark.parametrize("size", [1, 7, 4096, 50_001])
-@pytest.mark.parametrize(("spread", "rate"), [(1, 0), (1, 1), (1e4, 3), (1e200, 1e-199), (1, 1e300)])
+@pytest.mark.parametrize(
+    ("spread", "rate"), [(1, 0), (1, 1), (1e4, 3), (1e200, 1e-199), (1, 1e300)]
+)
 def test_log_sum_exp(rng, size, spread, rate):
     values = rng.normal(0, spread, size)
     assert numerics.log_sum_exp(values, rate) == pytest.approx(logsumexp(-rate * values), rel=1e-13)

@@ -25,6 +25,7 @@ SPELLINGS = {
     "quoted": "\n".join('"' + line.replace(",", '","') + '"' for line in CLEAN.splitlines()),
     "title": "Losses by model\n\n" + CLEAN,
     "padded title": "Losses,,\n,,\n" + CLEAN,
+    "totals": CLEAN + "Total,2.625,1.75\n",
     "empty rows": CLEAN.replace("\n", "\n\n,,\n"),
     "trailing separators": CLEAN.replace("\n", ",,\n"),
     "minus sign": CLEAN.replace("-3", "\N{MINUS SIGN}3"),

@@ -2,8 +2,8 @@
 
 namespace hedgerow {
 
-Sweep sweep_row(const double* totals, double* next, const Values& losses,
-                SweepSettings settings, const LossRange& range) {
+Sweep sweep_row(const double* totals, double* next, const Values& losses, SweepSettings settings,
+                const LossRange& range) {
   if (losses.size > chunk_size) settings.lookahead = losses.stride * std::ptrdiff_t{chunk_size};
   return reduce_chunks(
       losses.size,

@@ -104,8 +104,8 @@ inline Sweep sweep_chunk(const double* totals, double* next, const Values& losse
 }
 
 // The same for any number of experts, on threads.
-Sweep sweep_row(const double* totals, double* next, const Values& losses,
-                SweepSettings settings, const LossRange& range);
+Sweep sweep_row(const double* totals, double* next, const Values& losses, SweepSettings settings,
+                const LossRange& range);
 
 // Several rounds at known rates, writing one Sweep a row. Each chunk of totals stays in cache
 // through all the rows. `least` and `base` apply to the first row.
@@ -116,9 +116,7 @@ void sweep_rows(const double* totals, double* next, const Matrix& losses, const 
 [[gnu::flatten]] inline void exponential_masses(const double* totals, std::size_t count,
                                                 double rate, double least, double* out) {
   const simd::Decay decay(rate);
-  simd::for_vectors(count, [&](auto at) {
-    at.store(out, decay(at.load(totals, least) - least));
-  });
+  simd::for_vectors(count, [&](auto at) { at.store(out, decay(at.load(totals, least) - least)); });
 }
 
 }  // namespace hedgerow

@@ -8,9 +8,9 @@
 namespace hedgerow::simd {
 namespace exp_parts {
 
-// x = (k + j / 2^step_bits) ln 2 + r, so e^x = 2^k * 2^(j / 2^step_bits) * e^r. Where one instruction
-// looks up 16 doubles, the finer steps pay for themselves with a shorter series. Each series is a
-// Chebyshev fit of (e^r - 1 - r) / r^2 over the r that can occur.
+// x = (k + j / 2^step_bits) ln 2 + r, so e^x = 2^k * 2^(j / 2^step_bits) * e^r. Where one
+// instruction looks up 16 doubles, the finer steps pay for themselves with a shorter series. Each
+// series is a Chebyshev fit of (e^r - 1 - r) / r^2 over the r that can occur.
 #if defined(__AVX512F__)
 inline constexpr int step_bits = 4;
 inline constexpr std::array series{0x1p-1, 0x1.55555554dcc9bp-3, 0x1.55555555190f9p-5,
@@ -18,12 +18,11 @@ inline constexpr std::array series{0x1p-1, 0x1.55555554dcc9bp-3, 0x1.55555555190
 
 // The bits of 2^(j / 16), less what adding the step number puts back.
 alignas(64) inline constexpr auto step_offsets = [] {
-  std::array powers{0x1.0000000000000p0, 0x1.0b5586cf9890fp0, 0x1.172b83c7d517bp0,
-                    0x1.2387a6e756238p0, 0x1.306fe0a31b715p0, 0x1.3dea64c123422p0,
-                    0x1.4bfdad5362a27p0, 0x1.5ab07dd485429p0, 0x1.6a09e667f3bcdp0,
-                    0x1.7a11473eb0187p0, 0x1.8ace5422aa0dbp0, 0x1.9c49182a3f090p0,
-                    0x1.ae89f995ad3adp0, 0x1.c199bdd85529cp0, 0x1.d5818dcfba487p0,
-                    0x1.ea4afa2a490dap0};
+  std::array powers{
+      0x1.0000000000000p0, 0x1.0b5586cf9890fp0, 0x1.172b83c7d517bp0, 0x1.2387a6e756238p0,
+      0x1.306fe0a31b715p0, 0x1.3dea64c123422p0, 0x1.4bfdad5362a27p0, 0x1.5ab07dd485429p0,
+      0x1.6a09e667f3bcdp0, 0x1.7a11473eb0187p0, 0x1.8ace5422aa0dbp0, 0x1.9c49182a3f090p0,
+      0x1.ae89f995ad3adp0, 0x1.c199bdd85529cp0, 0x1.d5818dcfba487p0, 0x1.ea4afa2a490dap0};
   std::array<std::uint64_t, 16> offsets{};
   for (std::uint64_t j = 0; j < 16; ++j) {
     offsets[j] = std::bit_cast<std::uint64_t>(powers[j]) - ((1023 * 16 + j) << 48);

@@ -28,9 +28,8 @@ struct ShiftedSum {
                                                double least) {
   const simd::Decay decay(rate);
   simd::Vec mass{};
-  simd::for_vectors(count, [&](auto at) {
-    mass += at.keep(decay(at.load(values, least) - least));
-  });
+  simd::for_vectors(count,
+                    [&](auto at) { mass += at.keep(decay(at.load(values, least) - least)); });
   return {least, simd::sum(mass)};
 }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdint>
 #include <cstdio>
 
 namespace hedgerow {
@@ -16,6 +17,11 @@ constexpr std::align_val_t cache_line{64};
 constexpr std::size_t large_block = std::size_t{4} << 20;
 
 std::atomic<std::size_t> mapped_bytes = 0;
+
+// Arrays that all begin at the start of a page compete for the same cache sets when one loop reads
+// them together. So each mapped block begins five cache lines further into its page than the last.
+constexpr std::size_t page = 4096, stagger = 320;
+std::atomic<std::size_t> blocks_mapped = 0;
 
 [[noreturn]] void refuse(std::size_t bytes, std::size_t held) {
   char message[160];
@@ -46,18 +52,19 @@ void* allocate(std::size_t bytes) {
   // The system would promise more than it has, and end the process when the pages are touched.
   const std::size_t held = mapped_bytes;
   if (bytes > memory_limit() || held + bytes > memory_limit()) refuse(bytes, held);
-  void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* block =
+      mmap(nullptr, bytes + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (block == MAP_FAILED) refuse(bytes, held);
 #if defined(MADV_HUGEPAGE)
-  madvise(block, bytes, MADV_HUGEPAGE);
+  madvise(block, bytes + page, MADV_HUGEPAGE);
 #endif
   mapped_bytes += bytes;
-  return block;
+  return static_cast<char*>(block) + blocks_mapped++ * stagger % page;
 }
 
 void release(void* block, std::size_t bytes) noexcept {
   if (bytes < large_block) return ::operator delete(block, cache_line);
-  munmap(block, bytes);
+  munmap(static_cast<char*>(block) - reinterpret_cast<std::uintptr_t>(block) % page, bytes + page);
   mapped_bytes -= bytes;
 }
 

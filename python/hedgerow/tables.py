@@ -24,14 +24,26 @@ _DECIMAL_COMMA = r"^[-+]?\d*,\d+([eE][-+]?\d+)?$"
 _NUMBER = re.compile(r"\s*[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\s*")
 _DRESSED_NUMBER = r"^[-+(\p{Sc}\s]*[\d.,][\d.,'\u2019\s]*[%)\p{Sc}\s]*$"
 _DOTTED_DATE = r"^(\d{1,2}\.\s?\d{1,2}\.\s?\d{2,4}|\d{4}\.\d{1,2}\.\d{1,2})\.?$"
-_COUNTERS = {"date", "day", "index", "round", "row", "step", "t", "time", "timestamp", "week", "year"}
+_COUNTERS = {
+    "date",
+    "day",
+    "index",
+    "round",
+    "row",
+    "step",
+    "t",
+    "time",
+    "timestamp",
+    "week",
+    "year",
+}
 _LINES_SAMPLED = 60
 _CHARACTERS_SAMPLED = 1 << 26
 
 
 @dataclass(frozen=True)
 class Table:
-    """A text table's cells. Blank rows and columns, and a title above it, are left out."""
+    """A text table's cells. Blank rows and columns, a title and a row of totals are left out."""
 
     path: PathLike
     names: list[str]  # The header, or "0", "1", ... if `has_header` is false.
@@ -66,7 +78,9 @@ class Table:
         """
         all_text = self._is_text.any(axis=0) & np.isnan(self._values).all(axis=0)
         columns = np.flatnonzero(all_text)
-        samples = self._cells.gather(self._is_text.argmax(axis=0)[columns] * len(all_text) + columns)
+        samples = self._cells.gather(
+            self._is_text.argmax(axis=0)[columns] * len(all_text) + columns
+        )
         unread = samples.str.contains(_DRESSED_NUMBER) & ~samples.str.contains(_DOTTED_DATE)
         labels = [int(column) for column in columns[~unread.to_numpy()]]
         first, name = self._values[:, 0], self.names[0].casefold()
@@ -105,6 +119,8 @@ def read_table(path: PathLike, *, header: bool | None = None, decimal: str | Non
     lines, width, cells = _read_cells(path)
     filled = (cells != "").to_numpy().reshape(-1, width)
     rows, columns = np.flatnonzero(filled.any(axis=1)), np.flatnonzero(filled.any(axis=0))
+    if not len(rows):
+        raise ValueError(f"{path} has no data")
     if (len(rows), len(columns)) != filled.shape:
         cells = cells.gather((rows[:, None] * width + columns).ravel())
         lines, width = lines[rows], len(columns)
@@ -118,8 +134,17 @@ def read_table(path: PathLike, *, header: bool | None = None, decimal: str | Non
     if len(lines) == skip:
         raise ValueError(f"{path} has a header but no rows")
     names = first_row if header else [str(column) for column in range(width)]
-    body = cells.slice(skip * width)
-    return Table(path, names, header, lines[skip:], body, values[skip:], is_text[skip:])
+    end = len(lines) - _ends_with_totals(cells[(len(lines) - 1) * width], values[skip:])
+    body, kept = cells.slice(skip * width, (end - skip) * width), slice(skip, end)
+    return Table(path, names, header, lines[kept], body, values[kept], is_text[kept])
+
+
+def _ends_with_totals(last_label: str, values: Floats) -> bool:
+    """Whether the last row is called a total and holds the sums of the rows above it."""
+    if not re.fullmatch(r"(grand )?(totals?|sum):?", last_label.casefold()) or len(values) < 3:
+        return False
+    given = np.isfinite(values[-1])
+    return np.allclose(values[-1, given], np.nansum(values[:-1, given], axis=0), rtol=1e-2, atol=0)
 
 
 def _read_cells(path: PathLike) -> tuple[NDArray[Any], int, pl.Series]:
@@ -175,6 +200,8 @@ def _find_layout(text: str) -> tuple[str, int, int]:
     separator, width, rows = next(
         (found for found in map(layout, present) if found[1] > 1), None
     ) or layout(" ")
+    if not any(line.strip(",;|\t \n") for line in sample):
+        return separator, 0, 0
     if separator == " " and any(len(row) == 1 and _NUMBER.fullmatch(row[0]) for row in rows):
         separator, width, rows = layout("\t")  # One column, whose header may have spaces.
 

@@ -103,7 +103,7 @@ def test_ctrl_c_saves_the_rounds_done(hedgerow, losses, monkeypatch):
     ("line", "message"),
     [
         ("absent.npy", "absent.npy: No such file"),
-        ("head.csv --loss-range 0 0.01", "line 2, column 'a': the loss is"),
+        ("head.csv --loss-range 2 3", "line 2, column 'a': the loss is"),
         ("all.npy --loss-range 0 0.01 --start 5", "row 5, expert 0"),
         ("all.npy --learner oracle", "try AdaHedge"),
         ("all.npy --eta 1", "BranchingHedge takes no eta"),

@@ -45,13 +45,20 @@ def play(
         for column, first_expert in enumerate(column_starts[:-1]):
             play_chunk = functools.partial(_play_chunk, settings, first, first_expert)
             chunk = _recipe(graph, (losses.name, row, column))
-            held[column] = add((f"play-{name}", row, column), play_chunk, held[column], chunk, row_rates)
+            held[column] = add(
+                (f"play-{name}", row, column), play_chunk, held[column], chunk, row_rates
+            )
             sweeps.append(add((f"sweep-{name}", row, column), getitem, held[column], 1))
         for level in itertools.count():
             if len(sweeps) == 1:
                 break
             sweeps = [
-                add((f"merge-{name}", row, level, k), _merge, row_rates, *sweeps[k : k + _SWEEPS_PER_MERGE])
+                add(
+                    (f"merge-{name}", row, level, k),
+                    _merge,
+                    row_rates,
+                    *sweeps[k : k + _SWEEPS_PER_MERGE],
+                )
                 for k in range(0, len(sweeps), _SWEEPS_PER_MERGE)
             ]
         merged += sweeps
@@ -61,7 +68,9 @@ def play(
     graph, _ = cull(graph, [settled.key, *(end.key for end in ends)])
     new_totals = da.Array(graph, f"totals-{name}", totals.chunks, meta=np.empty(0))
     # Persisted together, so that each chunk of losses is computed once.
-    new_totals, summary = dask.persist(new_totals, Delayed(settled.key, graph), optimize_graph=False)
+    new_totals, summary = dask.persist(
+        new_totals, Delayed(settled.key, graph), optimize_graph=False
+    )
     paid, least = summary.compute()
     return new_totals, paid, least
 

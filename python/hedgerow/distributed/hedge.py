@@ -165,7 +165,9 @@ def _checked(losses: object) -> da.Array:
 
 
 def _masses(totals: Floats, rate: float, least: float) -> Floats:
-    return blocks.masses(totals, rate, least)  # Dask can send a Python function, but not the core's.
+    return blocks.masses(
+        totals, rate, least
+    )  # Dask can send a Python function, but not the core's.
 
 
 def _heaviest(masses: Floats, count: int) -> tuple[Ids, Floats, float]:
