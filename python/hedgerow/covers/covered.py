@@ -298,7 +298,7 @@ def _fresh(owner: str, learner: Any, *sizes: int) -> Any:
     except (TypeError, ValueError) as error:
         call = f"{getattr(learner, '__name__', 'learner')}({', '.join(map(str, sizes))})"
         raise ValueError(
-            f"{owner}: learner needs to be made by you, with one expert, since {call} fails: {error}"
+            f"{owner}: learner needs to be made by you, for one expert, as {call} fails: {error}"
         ) from error
     if not hasattr(made, "update") or hasattr(made, "n_predictors") != (len(sizes) == 2):
         kind = "a Lifelong" if len(sizes) == 2 else "a single-task learner"

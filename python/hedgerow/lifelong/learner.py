@@ -317,7 +317,7 @@ def _heaviest(weights: Floats, count: int) -> Ids:
     """The positions of the `count` largest weights, largest first; ties go to the lower one."""
     if count == 0:
         return np.empty(0, np.int64)
-    # A sample's count-th largest is a floor that few others pass, which saves partitioning them all.
+    # A sample's count-th largest is a floor that few others pass, which spares a full partition.
     is_sampled = len(weights) >= count * _SAMPLE_STRIDE**2
     floor = np.partition(weights[::_SAMPLE_STRIDE] if is_sampled else weights, -count)[-count]
     heavier = np.flatnonzero(weights > floor)
