@@ -62,6 +62,7 @@ def test_one_column_and_one_row(tmp_path):
         (CLEAN.replace("-3.5", ""), "line 3, column 'b': the cell is empty"),
         (CLEAN.replace("-3.5", "oops"), "line 3, column 'b': 'oops' is not a number"),
         ("a;b\n1,200;1\n3,400;2\n", "'1,200' is not a number.*--decimal"),
+        ("a;b\n1,5;0.25\n3;2\n", "'1,5' is not a number"),
         ("a,b\n5%,1\n7%,2\n", "'5%' is not a number"),
         ("a,10\n1,2\n3,4\n", "--header or --no-header"),
         ("0,1,2\n.5,.5,.5\n", "--header or --no-header"),
@@ -70,6 +71,20 @@ def test_one_column_and_one_row(tmp_path):
 def test_a_bad_table_gets_a_message_that_names_the_cause(tmp_path, text, message):
     with pytest.raises(ValueError, match=message):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        '"1,234.5","2,000"\n"1,000,000",3',
+        "1.234,5;2.000\n1.000.000;3",
+        "1 234,5;2\u00a0000\n1 000 000;3",
+        "1'234.5;2'000\n1'000'000;3",
+    ],
+)
+def test_thousands_separators_are_read_where_the_file_proves_them(tmp_path, rows):
+    header = "a;b\n" if ";" in rows else "a,b\n"
+    assert read(tmp_path, header + rows)[1] == [[1234.5, 2000], [1e6, 3]]
 
 
 def test_options_settle_what_is_ambiguous(tmp_path):

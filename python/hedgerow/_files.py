@@ -22,7 +22,7 @@ def read_array(path: PathLike) -> NDArray[Any]:
 
 
 def check_writable(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
-    """Refuse, before the work is done, an output that cannot be written or would replace an input."""
+    """Refuse, before any work, an output that cannot be written or would replace an input."""
     target = Path(path).resolve()
     if target.is_dir() or not os.access(target.parent, os.W_OK | os.X_OK):
         raise ValueError(f"cannot write {path}: it must be a file in a folder that can be written")

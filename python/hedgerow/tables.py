@@ -20,7 +20,7 @@ from hedgerow._types import Floats, PathLike
 MAX_TEXT_BYTES = 2 << 30
 
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-"]
-_DECIMAL_COMMA = r"^[-+]?\d*,\d+([eE][-+]?\d+)?$"
+_SPACES = " '\u00a0\u202f\u2019"  # And apostrophes: all only ever group thousands.
 _NUMBER = re.compile(r"\s*[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\s*")
 _DRESSED_NUMBER = r"^[-+(\p{Sc}\s]*[\d.,][\d.,'\u2019\s]*[%)\p{Sc}\s]*$"
 _DOTTED_DATE = r"^(\d{1,2}\.\s?\d{1,2}\.\s?\d{2,4}|\d{4}\.\d{1,2}\.\d{1,2})\.?$"
@@ -79,7 +79,7 @@ class Table:
         all_text = self._is_text.any(axis=0) & np.isnan(self._values).all(axis=0)
         columns = np.flatnonzero(all_text)
         samples = self._cells.gather(
-            self._is_text.argmax(axis=0)[columns] * len(all_text) + columns
+            self._is_text.argmax(axis=0)[columns] * len(self.names) + columns
         )
         unread = samples.str.contains(_DRESSED_NUMBER) & ~samples.str.contains(_DOTTED_DATE)
         labels = [int(column) for column in columns[~unread.to_numpy()]]
@@ -98,7 +98,7 @@ class Table:
             cell = self._cells[row * len(self.names) + columns[position]]
             problem = f"{cell!r} is not a number" if cell else "the cell is empty"
             if re.search(r"\d,\d", cell):
-                problem += "; for decimal commas pass --decimal ',', or remove thousands separators"
+                problem += "; say which mark is the decimal one with --decimal . or --decimal ,"
             raise ValueError(f"{self.place(row, columns[position])}: {problem}")
         return values
 
@@ -111,8 +111,8 @@ def read_table(path: PathLike, *, header: bool | None = None, decimal: str | Non
     """Read UTF-8 text separated by commas, semicolons, tabs, bars or spaces.
 
     Unless `header` says otherwise, the first row is a header if it has text above a column of
-    numbers. Unless `decimal` ("." or ",") says otherwise, decimal commas are recognised where they
-    cannot be thousands separators.
+    numbers. Unless `decimal` ("." or ",") says otherwise, the decimal mark is the one that the
+    cells prove; a number that could be read in two ways is an error.
     """
     if decimal not in (None, ".", ","):
         raise ValueError(f"the decimal mark must be '.' or ',', not {decimal!r}")
@@ -240,26 +240,44 @@ def _split_rows(text: str, separator: str, skipped: int) -> tuple[NDArray[Any], 
 def _parse_numbers(cells: pl.Series, decimal: str | None) -> tuple[Floats, NDArray[np.bool_]]:
     """Each cell's value, and whether it is text rather than a number or a gap."""
     parsed = cells.cast(pl.Float64, strict=False)
-    unread = parsed.is_null().arg_true()
-    others = cells.gather(unread).str.replace("\N{MINUS SIGN}", "-", literal=True)
-    if decimal is None:
-        commas = others.filter(others.str.contains(_DECIMAL_COMMA))
-        certain = not commas.str.contains(r"^[-+]?[1-9]\d{0,2},\d{3}$").all()
-        points = certain and (cells.str.contains(".", literal=True) & parsed.is_not_null()).any()
-        decimal = "," if certain and not points else "."
-    values = parsed.to_numpy(writable=True)
-    is_text = np.zeros(len(cells), dtype=bool)
+    if decimal is None and parsed.has_nulls():
+        decimal = _evident_decimal_mark(cells, parsed)
+    # With decimal commas, what looked like a decimal point must be looked at again.
+    again = parsed.is_null() | (cells.str.contains(".", literal=True) if decimal == "," else False)
+    places = again.arg_true().to_numpy()
+    others = cells.gather(places).str.replace("\N{MINUS SIGN}", "-", literal=True)
+
+    thousands = _SPACES + {".": ",", ",": "."}.get(decimal or "", "")
+    grouped = others.str.contains(rf"^[-+]?[1-9]\d{{0,2}}([{thousands}]\d{{3}})+([.,]\d+)?$")
+    plain = others.str.replace_all(f"[{thousands}]", "").zip_with(grouped, others)
     if decimal == ",":
-        # Now a point could only be a thousands separator.
-        is_text = cells.str.contains(".", literal=True).to_numpy(writable=True)
-        others = others.str.replace(",", ".", literal=True)
-    second_try = others.cast(pl.Float64, strict=False)
-    values[unread.to_numpy()] = second_try.to_numpy()
-    is_text[unread.to_numpy()] |= (
-        second_try.is_null() & ~others.str.to_lowercase().is_in(_MISSING)
-    ).to_numpy()
-    values[is_text] = np.nan
+        plain = plain.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
+    second_try = plain.cast(pl.Float64, strict=False)
+
+    values, is_text = parsed.to_numpy(writable=True), np.zeros(len(cells), dtype=bool)
+    values[places] = second_try.to_numpy()
+    is_text[places] = (second_try.is_null() & ~others.str.to_lowercase().is_in(_MISSING)).to_numpy()
     return values, is_text
+
+
+def _evident_decimal_mark(cells: pl.Series, parsed: pl.Series) -> str | None:
+    """The mark that some cell proves and none contradicts. "1,200" and "1.200" prove nothing."""
+    commas = cells.filter(cells.str.contains(",", literal=True))
+    if commas.is_empty():
+        return None
+    numbers = pl.concat([commas, cells.filter(parsed.is_not_null())])
+    numbers = numbers.filter(~numbers.str.contains(r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"))
+    proved = [
+        mark
+        for mark, other in (".,", ",.")
+        if numbers.str.contains(
+            rf"^[-+\u2212]?[\d{other}{_SPACES}]*[{mark}]\d+([eE][-+]?\d+)?$"
+        ).any()
+    ]
+    # "1,234,567" has only thousands separators, so the other mark is the decimal one.
+    if not proved and numbers.str.contains(r"^[-+]?\d{1,3}(,\d{3}){2,}$").any():
+        return "."
+    return proved[0] if len(proved) == 1 else None
 
 
 def _is_header(

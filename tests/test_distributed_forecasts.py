@@ -1,0 +1,54 @@
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+
+import hedgerow as hr
+
+
+@pytest.fixture
+def table(rng):
+    y = rng.normal(10, 1, 300)
+    frame = pd.DataFrame({name: y + rng.normal(k, 1, 300) for k, name in enumerate("abc")})
+    frame = frame.assign(y=y, shop=rng.choice(list("pqrstuv"), 300))
+    frame.loc[5, "a"] = frame.loc[9, "y"] = np.nan
+    return frame.set_axis(pd.date_range("2024-01-01", periods=300, name="day"))
+
+
+@pytest.mark.parametrize("partitions", [1, 4, 12])
+@pytest.mark.parametrize("options", [{}, {"rule": "mlpoly", "loss": "absolute", "delay": 2}])
+def test_equals_one_process(table, partitions, options):
+    expected = hr.aggregate(table, "y", by="shop", **options)
+    spread = dd.from_pandas(table, partitions)
+    lazy = hr.aggregate(spread, "y", by="shop", **options).persist()
+    for name in ("predictions", "offsets", "losses"):
+        ours = getattr(lazy, name).compute()
+        pd.testing.assert_series_equal(ours, getattr(expected, name), rtol=1e-12, check_freq=False)
+    pd.testing.assert_frame_equal(
+        lazy.weights.compute(), expected.weights, rtol=1e-12, check_freq=False
+    )
+    assert (lazy.rmse, lazy.mean_loss) == pytest.approx((expected.rmse, expected.mean_loss))
+    assert lazy.predictions.divisions == spread.divisions
+
+
+def test_rows_keep_their_order_whatever_the_index(table):
+    table = table.set_axis(np.arange(300)[::-1] % 7)
+    lazy = hr.aggregate(dd.from_pandas(table, 5, sort=False), "y", by=["shop"], keep_weights=False)
+    expected = hr.aggregate(table, "y", by="shop").predictions
+    pd.testing.assert_series_equal(lazy.predictions.compute(), expected, rtol=1e-12)
+    with pytest.raises(ValueError, match="not kept"):
+        _ = lazy.weights
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "must name its columns"),
+        ({"by": "town"}, "must name its columns"),
+        ({"by": "shop", "share": True}, "neither share"),
+        ({"by": "shop", "rule": "oracle"}, "oracle"),
+    ],
+)
+def test_bad_settings_are_refused_before_computing(table, options, message):
+    with pytest.raises(ValueError, match=message):
+        hr.aggregate(dd.from_pandas(table, 3), "y", **options)
