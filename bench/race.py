@@ -41,12 +41,21 @@ class Race:
                         best[name] = first
                         continue
                 best[name] = min(best[name], _time(call, calls[name]))
-                time.sleep(0.01)  # Lets the entrant's spinning threads go idle.
+                _wait_until_idle()
         self.benchmark.group = table
         self.benchmark.extra_info.update(best)
         self.benchmark.pedantic(ours, rounds=min(laps, 3), iterations=calls["hedgerow"])
         self.results.append(Result(table, case, best, at_least or {}, at_most or {}))
         return best
+
+
+def _wait_until_idle():
+    """BLAS and OpenMP threads spin after a call, which would slow the next entrant."""
+    for _ in range(100):
+        before = time.process_time()
+        time.sleep(0.005)
+        if time.process_time() - before < 0.001:
+            return
 
 
 def _time(call, times):
