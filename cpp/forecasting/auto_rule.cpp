@@ -15,7 +15,8 @@ constexpr double fading_forgetting = 0.02, fading_head_start = 0.5;
 
 // Plain MLPoly starts as the favourite, so that a short table has little to lose.
 constexpr double member_prior[] = {4.5, 1, 1.5, 1.5, 1.5, 0, 0, 0};
-constexpr double blend_rate = 0.2;  // Per typical loss.
+constexpr double blend_rate = 0.2;   // Per typical loss.
+constexpr double anchor_margin = 2;  // In typical errors.
 
 }  // namespace
 
@@ -24,7 +25,8 @@ AutoRule::AutoRule(std::size_t experts, Loss loss, bool gradient)
       gradient_(gradient),
       guard_(experts),
       polys_{MLPoly(experts, 0), MLPoly(experts, fading_forgetting, fading_head_start)},
-      totals_(experts, 0) {
+      totals_(experts, 0),
+      leash_(experts) {
   if (experts <= most_for_least_squares) {
     fits_ = {LeastSquares(experts, long_memory), LeastSquares(experts, quick_memory)};
   }
@@ -83,14 +85,14 @@ void AutoRule::predict(const Row& row, std::size_t age, Ticket& ticket, double* 
   write_accuracy_masses(masses_[accuracy].data());
   for (std::size_t i = 0; i < fits_.size(); ++i) fits_[i].masses(masses_[steady_fit + i].data());
 
-  PerCandidate shares = member_weights();
+  PerCandidate shares = member_weights(), per_mass;
   const std::size_t present = steady_fit + fits_.size();
   double mixture = 0;
   for (std::size_t m = 0; m < present; ++m) {
     const Mixture member = mix_row(screened_, masses_[m].data());
     forecasts_[m] = member.forecast;
     mixture += shares[m] * member.forecast;
-    shares[m] *= member.per_mass;
+    per_mass[m] = member.per_mass;
   }
   mixture = std::clamp(mixture, screened_.lowest, screened_.highest);
   std::fill(forecasts_.begin() + present, forecasts_.end(), mixture);
@@ -98,18 +100,35 @@ void AutoRule::predict(const Row& row, std::size_t age, Ticket& ticket, double* 
   // Unanimous experts are not corrected, and a custom loss may be undefined beyond the forecasts.
   const Offset::Features features = offset_.features(screened_, mixture, age, guard_);
   double target = mixture + offset_.proposal(features, mixture);
-  if (row.lowest == row.highest || loss_.kind == LossKind::custom) {
+  if (row.lowest == row.highest || loss_.is_custom()) {
     target = std::clamp(target, row.lowest, row.highest);
   }
   forecasts_[corrected] = target;
-  ticket.offset = offset_.trust() * (target - mixture);
-  ticket.forecast = mixture + ticket.offset;
-  ticket.notes =
-      std::bit_cast<decltype(ticket.notes)>(Notes{forecasts_, features, outcomes_known_});
+
+  // Guarded MLPoly stands in for the plain one when benched experts have dragged that away, and
+  // under a custom loss, which might fail on their forecasts.
+  Mixture anchor{forecasts_[steady_poly], per_mass[steady_poly]};
+  const double* anchors = masses_[steady_poly].data();
+  if (!loss_.is_custom()) {
+    const Mixture plain = leash_.anchor(row);
+    const bool near =
+        std::abs(plain.forecast - anchor.forecast) <= anchor_margin * guard_.typical_error();
+    if (near || (row.lowest == screened_.lowest && row.highest == screened_.highest)) {
+      anchor = plain;
+      anchors = leash_.masses();
+    }
+  }
+  const double offset = offset_.trust() * (target - mixture);
+  const double departure = mixture + offset - anchor.forecast, slack = leash_.slack(departure);
+  ticket.offset = slack * offset;
+  ticket.forecast = forecasts_[leashed] = anchor.forecast + slack * departure;
+  const Notes notes{forecasts_, features, anchor.forecast, outcomes_known_};
+  ticket.notes = std::bit_cast<decltype(ticket.notes)>(notes);
 
   if (!weights) return;
+  for (std::size_t m = 0; m < present; ++m) shares[m] *= slack * per_mass[m];
   for_padded(row.size, [&](std::size_t k) {
-    Vec weight{};
+    Vec weight = (1 - slack) * anchor.per_mass * load(anchors + k);
     for (std::size_t m = 0; m < present; ++m) weight += shares[m] * load(&masses_[m][k]);
     store(weights + k, weight);
   });
@@ -149,10 +168,11 @@ void AutoRule::learn(const Row& row, double outcome, const Ticket& issued) {
     store(&then[m], tame(load(&notes.forecasts[m])));
   });
   tame_row(row, tame);
-  const bool custom = loss_.kind == LossKind::custom;
+  const bool custom = loss_.is_custom();
   loss_.values(tamed_.data(), custom ? row.size : padded(row.size), outcome, losses_.data());
   loss_.values(then.data(), then.size(), outcome, losses_then.data());
   const double blend_loss = loss_.value(now[blend], outcome);
+  const double anchor = tame(notes.anchor), anchor_loss = loss_.value(anchor, outcome);
   std::array<double, 2> own, factors{1, 1};
   for (const Member m : {steady_poly, fading_poly}) {
     own[m] = gradient_ ? now[m] : loss_.value(now[m], outcome);
@@ -180,6 +200,8 @@ void AutoRule::learn(const Row& row, double outcome, const Ticket& issued) {
     typical_loss_.add(losses_then[blend] + lift, blend_memory);
   }
 
+  if (!custom) leash_.train(row, outcome, loss_, gradient_, regrets_.data());
+  leash_.account(anchor - outcome, anchor_loss + lift, losses_then[leashed] + lift);
   const double gain = (losses_then[blend] - losses_then[corrected]) / (typical_loss_.mean + 1e-300);
   offset_.learn(notes.features, outcome - then[blend], offset_emphasis, std::clamp(gain, -1e3, 1e3),
                 guard_);
@@ -206,6 +228,7 @@ void AutoRule::place(std::size_t expert, std::optional<std::size_t> parent) {
   size_scratch(totals_.size());
   totals_[expert] = parent ? totals_[*parent] : own_total_.mean * own_total_.count;
   guard_.place(expert, parent);
+  leash_.place(expert, parent);
   for (MLPoly& poly : polys_) poly.place(expert, parent);
   for (LeastSquares& fit : fits_) fit.place(expert, parent);
 }
@@ -221,6 +244,7 @@ void AutoRule::archive(Archive& archive, std::size_t experts) {
     archive.within("fit" + std::to_string(i), [&] { fits_[i].archive(archive, experts); });
   }
   archive.within("offset", [&] { offset_.archive(archive); });
+  archive.within("leash", [&] { leash_.archive(archive, experts); });
   archive.field("totals", totals_, experts);
   own_total_.archive(archive, "own_total");
   archive_array(archive, "member_totals", member_totals_);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "forecasting/guard.hpp"
+#include "forecasting/leash.hpp"
 #include "forecasting/least_squares.hpp"
 #include "forecasting/offset.hpp"
 #include "forecasting/rule.hpp"
@@ -9,8 +10,8 @@
 namespace hedgerow::forecasting {
 
 // The default rule. Behind a guard, five members each weigh the experts; exponential weights blend
-// the members by their recent losses; an offset corrects the blend. docs/auto.md explains each
-// part.
+// the members by their recent losses; an offset corrects the blend; a leash ties the result to
+// plain MLPoly. docs/auto.md explains each part.
 class AutoRule final : public Rule {
  public:
   // Beyond this many experts, the two members that cost N^2 a round stand down.
@@ -27,16 +28,16 @@ class AutoRule final : public Rule {
  private:
   enum Member { steady_poly, fading_poly, accuracy, steady_fit, quick_fit, members };
 
-  // A value for each member, then for the blend and for the blend with the proposed offset. The
-  // last entry pads it to whole vectors.
-  enum { blend = members, corrected, candidates };
-  using PerCandidate = std::array<double, candidates + 1>;
+  // A value for each member, the blend, the blend with the proposed offset, and the final forecast.
+  enum { blend = members, corrected, leashed, candidates };
+  using PerCandidate = std::array<double, candidates>;
+  static_assert(candidates % simd::lanes == 0);
 
   // What a ticket holds.
   struct Notes {
     PerCandidate forecasts;
     Offset::Features features;
-    double outcomes_known;
+    double anchor, outcomes_known;
   };
 
   void size_scratch(std::size_t experts);
@@ -57,6 +58,7 @@ class AutoRule final : public Rule {
   PerCandidate member_totals_{};
   FadingMean typical_loss_;
   Offset offset_;
+  Leash leash_;
   double outcomes_known_ = 0, newest_ticket_ = 0;
 
   // From the last `predict`.

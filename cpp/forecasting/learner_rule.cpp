@@ -3,19 +3,8 @@
 #include "learners/ml_poly.hpp"
 
 namespace hedgerow::forecasting {
-namespace {
 
 using namespace simd;
-
-// Those asleep are scored as `stand_in`, since their 0 may be beyond what a custom loss can score.
-void score_row(const Row& row, const Loss& loss, double stand_in, double outcome, double* out) {
-  for_padded(row.size, [&](std::size_t k) {
-    store(out + k, load(row.activity + k) > 0 ? load(row.forecasts + k) : splat(stand_in));
-  });
-  loss.values(out, row.size, outcome, out);
-}
-
-}  // namespace
 
 LearnerRule::LearnerRule(Learner& learner, Loss loss, bool gradient)
     : learner_(learner),
@@ -27,7 +16,7 @@ LearnerRule::LearnerRule(Learner& learner, Loss loss, bool gradient)
 }
 
 void LearnerRule::size_scratch(std::size_t experts) {
-  for (Buffer<>* scratch : {&masses_, &regrets_, &losses_}) *scratch = Buffer<>(padded(experts), 0);
+  for (Buffer<>* scratch : {&masses_, &regrets_}) *scratch = Buffer<>(padded(experts), 0);
 }
 
 void LearnerRule::predict(const Row& row, std::size_t, Ticket& ticket, double* weights) {
@@ -45,19 +34,12 @@ void LearnerRule::predict(const Row& row, std::size_t, Ticket& ticket, double* w
 
 void LearnerRule::learn(const Row& row, double outcome, const Ticket&) {
   double* const regrets = regrets_.data();
-  double own_loss = 0, largest;
-  if (gradient_) {
-    const double slope = loss_.slope(forecast_, outcome);
-    largest = write_regrets(row, forecast_, row.forecasts, slope, regrets);
-  } else {
-    own_loss = loss_.value(forecast_, outcome);
-    score_row(row, loss_, forecast_, outcome, losses_.data());
-    largest = write_regrets(row, own_loss, losses_.data(), 1, regrets);
-  }
+  const double largest = regrets_under(loss_, gradient_, row, forecast_, outcome, regrets);
   if (!(largest <= max_loss)) throw std::invalid_argument("the losses are too large to add up");
   if (by_regret_) return by_regret_->learn(regrets, largest);
 
   // An expert asleep loses what the mixture loses, and so gains no regret.
+  const double own_loss = gradient_ ? 0 : loss_.value(forecast_, outcome);
   for_padded(row.size, [&](std::size_t k) { store(regrets + k, own_loss - load(regrets + k)); });
   learner_.update(Values::of(regrets, row.size));
 }

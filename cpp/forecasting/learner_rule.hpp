@@ -26,7 +26,7 @@ class LearnerRule final : public Rule {
   Loss loss_;
   bool gradient_;
 
-  Buffer<> masses_, regrets_, losses_;
+  Buffer<> masses_, regrets_;
   double forecast_ = 0;
 };
 

@@ -11,24 +11,24 @@ class Loss : private LossChoice {
   explicit Loss(LossChoice choice) : LossChoice(std::move(choice)) {}
 
   using LossChoice::kind;
+  bool is_custom() const { return kind == LossKind::custom; }
 
   [[gnu::flatten]] void values(const double* forecasts, std::size_t count, double outcome,
                                double* out) const {
-    if (kind == LossKind::custom) return custom_values(forecasts, count, outcome, out);
+    if (is_custom()) return custom_values(forecasts, count, outcome, out);
     simd::for_vectors(count,
                       [&](auto at) { at.store(out, of(at.load(forecasts) - outcome, outcome)); });
   }
 
   double value(double forecast, double outcome) const {
-    return kind == LossKind::custom ? call(custom_values, forecast, outcome)
-                                    : of(forecast - outcome, outcome);
+    return is_custom() ? call(custom_values, forecast, outcome) : of(forecast - outcome, outcome);
   }
 
   // The derivative in the forecast.
   double slope(double forecast, double outcome) const {
     const double error = forecast - outcome;
     if (kind == LossKind::square) return 2 * error;
-    if (kind == LossKind::custom) return call(custom_slopes, forecast, outcome);
+    if (is_custom()) return call(custom_slopes, forecast, outcome);
     if (kind == LossKind::pinball) return (error > 0) - quantile;
     const double sign = (error > 0) - (error < 0);
     return kind == LossKind::absolute ? sign : sign / std::abs(outcome);

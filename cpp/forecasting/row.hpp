@@ -66,4 +66,18 @@ struct Mixture {
   return greatest(largest);
 }
 
+// The regrets of `forecast` under a loss. Those asleep are scored as `forecast`, since their 0 may
+// be beyond what a custom loss can score.
+inline double regrets_under(const Loss& loss, bool gradient, const Row& row, double forecast,
+                            double outcome, double* out) {
+  using namespace simd;
+  if (gradient)
+    return write_regrets(row, forecast, row.forecasts, loss.slope(forecast, outcome), out);
+  for_padded(row.size, [&](std::size_t k) {
+    store(out + k, load(row.activity + k) > 0 ? load(row.forecasts + k) : splat(forecast));
+  });
+  loss.values(out, row.size, outcome, out);
+  return write_regrets(row, loss.value(forecast, outcome), out, 1, out);
+}
+
 }  // namespace hedgerow::forecasting

@@ -12,7 +12,7 @@ namespace hedgerow::forecasting {
 // what it said then and not on what it would say knowing the outcomes that came in between.
 struct Ticket {
   double forecast, offset;
-  std::array<double, 15> notes;  // The rule's own.
+  std::array<double, 16> notes;  // The rule's own.
 };
 
 // The tickets that await an outcome, each under a fingerprint of its row.

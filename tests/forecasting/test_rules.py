@@ -125,8 +125,8 @@ def test_forgetting_follows_a_change_of_leader(rule):
 )
 def test_a_custom_loss_equals_the_built_in_one(rule, loss, gradient):
     forecasts, y = table(40, gaps=0.1)
-    forecasts += [-30, 30, 0, 0]  # Room for the offset, which a custom loss keeps within these.
-    forecasts[:, :2] = np.where(np.isnan(forecasts[:, :2]), [50, 150], forecasts[:, :2])
+    forecasts += [-7, 7, 0, 0]  # Room for the offset, which a custom loss keeps within these.
+    forecasts[:, :2] = np.where(np.isnan(forecasts[:, :2]), y[:, None] + [-7, 7], forecasts[:, :2])
     built_in = hr.aggregate(forecasts, y, rule, "absolute", bool(gradient))
     assert_allclose(
         hr.aggregate(forecasts, y, rule, loss, gradient).losses, built_in.losses, atol=1e-6
@@ -179,9 +179,17 @@ def test_diverging_experts_do_not_wreck_auto(growth, diverging):
     polluted = hr.aggregate(np.c_[forecasts, wild], y)
     clean = hr.aggregate(forecasts, y).rmse
     assert rmse(polluted.predictions[10:], y[10:]) < 1.15 * clean
-    # Experts stay in play until they are 20 typical errors off, so the first rows may suffer.
-    assert np.abs(polluted.predictions - y)[2:10].max() < 30 * clean
+    # Experts stay in play until they are far off, so the first rows may suffer, as MLPoly's do.
+    plain = hr.aggregate(np.c_[forecasts, wild][:10], y[:10], "mlpoly")
+    assert polluted.losses[2:10].sum() < min(1.04 * plain.losses[2:].sum(), (60 * clean) ** 2)
     assert not polluted.weights[-1, 3:].any()
+
+
+def test_auto_stays_near_mlpoly_on_short_tables():
+    tables = [table(20, 6, seed) for seed in range(300)]
+    ratios = [hr.aggregate(*t).rmse / hr.aggregate(*t, "mlpoly").rmse for t in tables]
+    assert max(ratios) < 1.02
+    assert np.mean(ratios) < 1
 
 
 def test_auto_trusts_the_one_expert_that_knows_the_holidays():

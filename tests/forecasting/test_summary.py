@@ -60,6 +60,14 @@ def test_a_diverged_expert_does_not_upset_the_convex_oracle(loss):
     assert 0.97 * alone < found <= alone * (1 + 1e-7)
 
 
+@pytest.mark.parametrize("loss", ["square", "absolute"])
+def test_the_convex_oracle_of_a_large_pool_equals_one_solve(loss, monkeypatch):
+    result = hr.aggregate(*table(80, 200), loss=loss)
+    in_batches = result.summary()["best_convex"].mean_loss
+    monkeypatch.setattr("hedgerow.forecasting.convex._BATCH", 200)
+    assert in_batches == pytest.approx(result.summary()["best_convex"].mean_loss, rel=1e-7)
+
+
 def test_an_expert_cannot_be_best_by_skipping_the_hard_rows():
     summary = hr.aggregate({"shy": [0, None, 0], "bold": [1, 5, 1]}, [0, 0, 0]).summary()
     assert summary.best_expert == "bold"

@@ -43,14 +43,14 @@ def test_pandas_keeps_its_index_and_aligns_by_label():
 
 def test_polars_gives_polars_with_nulls():
     data = pl.DataFrame({"day": ["a", "b"], "p": [1, None], "q": [3.0, None], "y": [2, 2]})
-    result = hr.aggregate(data, "y", experts=["q", "p"])
+    result = hr.aggregate(data, "y", "mlpoly", experts=["q", "p"])
     assert result.predictions.to_list() == [2, None]
     assert result.weights.to_dict(as_series=False) == {"q": [0.5, 0], "p": [0.5, 0]}
 
 
 def test_arrow_gives_arrow():
     arrow = pytest.importorskip("pyarrow")
-    result = hr.aggregate(arrow.table({"p": [1], "q": [3], "y": [2]}), "y")
+    result = hr.aggregate(arrow.table({"p": [1], "q": [3], "y": [2]}), "y", "mlpoly")
     assert result.predictions.to_pylist() == [2]
     assert result.weights.to_pydict() == {"p": [0.5], "q": [0.5]}
 

@@ -135,9 +135,23 @@ class Offset:
         self.lags = np.r_[self.lags[:3] + [1, 0.3, 0.05] * (seen - self.lags[:3]), self.lags[0]]
 
 
+class Leash:
+    def __init__(self):
+        self.allowance, self.error = 0.0, Fading(0.9)
+
+    def slack(self, departure):
+        risk = abs(departure) * (3 * np.sqrt(self.error.mean) + abs(departure))
+        return np.clip(self.allowance / risk, 0.05, 1) if self.error.mean and risk else 0.05
+
+    def learn(self, anchor_error, own_error):
+        self.allowance += 1.03 * anchor_error**2 - own_error**2
+        self.error.add(anchor_error**2)
+
+
 def auto(forecasts, outcomes):
     n = forecasts.shape[1]
-    guard, offset = Guard(n), Offset()
+    guard, offset, leash = Guard(n), Offset(), Leash()
+    plain_poly = MLPoly(n)
     polys = [MLPoly(n), MLPoly(n, forgetting=0.02)]
     polys[1].head_start = 0.5
     fits = [LeastSquares(n, 0.998), LeastSquares(n, 0.8)] if n <= 128 else []
@@ -158,7 +172,11 @@ def auto(forecasts, outcomes):
         pulls = [0 if guard.last is None else guard.last - f, x[kept].mean() - f]
         features = np.r_[offset.lags, np.clip(pulls, -2.5 * guard.scale, 2.5 * guard.scale)]
         proposal = offset.proposal(features) if np.ptp(x[awake]) else 0
-        predictions.append(f + offset.trust * proposal)
+        plain = mix(plain_poly.weights, x, awake * 1.0)
+        sane = abs(plain - members[0]) <= 2 * guard.scale or np.ptp(x[kept]) == np.ptp(x[awake])
+        anchor = plain if sane else members[0]
+        departure = f + offset.trust * proposal - anchor
+        predictions.append(anchor + leash.slack(departure) * departure)
 
         error_of = guard.taming(x, kept, f, y)
         errors, own, member_errors = error_of(np.where(awake, x, f)), error_of(f), error_of(members)
@@ -169,6 +187,8 @@ def auto(forecasts, outcomes):
             fit.learn(errors)
         member_totals = 0.97 * member_totals + member_errors**2
         typical.add(own**2)
+        plain_poly.learn_regrets(awake * 2 * (plain - y) * (plain - x))
+        leash.learn(error_of(anchor), error_of(predictions[-1]))
         guard.learn(awake, x, own, y)
         gain = (own**2 - error_of(f + proposal) ** 2) / typical.mean
         offset.learn(features, -own, gain, guard.scale)

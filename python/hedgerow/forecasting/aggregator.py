@@ -1,6 +1,7 @@
 """Combining forecasts as they come."""
 
 import math
+from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
@@ -244,7 +245,9 @@ class Aggregator(Saveable):
         """One value for each of the core's positions."""
         if type(row) is np.ndarray and row.dtype == float:
             values = row
-        elif isinstance(row, dict | Mapping) or is_pandas(row, "Series"):
+        elif type(row) is dict and (plain := self._plain_row(row)) is not None:
+            return plain
+        elif isinstance(row, Mapping) or is_pandas(row, "Series"):
             cells = [absent] * self._size
             for name, value in row.items():
                 if name in self._positions:
@@ -259,6 +262,15 @@ class Aggregator(Saveable):
                 f"a row needs one value for each of {listing(self.names)}, not shape {values.shape}"
             )
         return values if self._in_order else self._spread(values[None], self.names)[0]
+
+    def _plain_row(self, row: dict[Any, Any]) -> Floats | None:
+        """The usual case, several times quicker: a number from every expert, and nothing else."""
+        if not self._in_order or len(row) != self._size:
+            return None
+        try:
+            return np.frombuffer(array("d", [row[name] for name in self._positions]))
+        except (KeyError, TypeError):
+            return None
 
     def _activity(self, awake: Any) -> Floats | None:
         return None if awake is None else self._row(awake, absent=1.0)
@@ -352,9 +364,10 @@ class Aggregator(Saveable):
 def _is_table(value: Any) -> bool:
     if type(value) is np.ndarray:
         return value.ndim == 2
-    if isinstance(value, dict | list | tuple):
-        first: Any = next(iter(value.values() if isinstance(value, dict) else value), None)
-        return hasattr(first, "__len__") and np.ndim(first) > 0
+    if isinstance(value, (dict, list, tuple)):
+        for first in value.values() if isinstance(value, dict) else value:
+            return type(first) is not float and hasattr(first, "__len__") and np.ndim(first) > 0
+        return False
     return len(getattr(value, "shape", ())) == 2
 
 

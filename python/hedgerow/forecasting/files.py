@@ -19,6 +19,7 @@ _LABEL_NAME = re.compile(
     re.IGNORECASE,
 )
 _ISO_DATE = re.compile(r"\d{4}[-/]\d\d([-/]\d\d.*)?")
+_GROUPED_DIGITS = re.compile(r"|[-+$€£]?\d{1,3}([.,\s'_]\d{3})*([.,]\d+)?\s?[%€]?")
 _FORMULA = r"^[=+\-@\t\r]"
 
 
@@ -43,7 +44,9 @@ def assign_columns(
         if clash := taken.intersection(chosen):
             raise ValueError(f"{table.names[clash.pop()]!r} cannot also be an expert")
     else:
-        taken.update(table.label_columns())
+        # Numbers that the reader cannot parse must give its error, and not pass for labels.
+        texts = table.label_columns()
+        taken.update(c for c in texts if not all(map(_GROUPED_DIGITS.fullmatch, table.text(c))))
         chosen = [
             column
             for column, name in enumerate(table.names)

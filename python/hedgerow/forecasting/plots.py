@@ -64,7 +64,8 @@ def _draw_weights(axis: Any, times: Any, weights: Floats, shown: Ids) -> None:
     starts = np.arange(0, len(bands), -(-len(bands) // _MOST_POINTS))
     means = np.add.reduceat(bands, starts) / np.diff(starts, append=len(bands))[:, None]
     axis.stackplot(times[starts], means.T, colors=[*_COLOURS[: len(shown)], "0.87"], linewidth=0)
-    axis.set(ylabel="weight", ylim=(0, 1))
+    named = means[:, :-1].sum(axis=1).max()  # Among thousands, even the heaviest are light.
+    axis.set(ylabel="weight", ylim=(0, min(1, 2 * named) or 1))
 
 
 def _draw_losses(

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "forecasting/guard.hpp"
+#include "learners/ml_poly.hpp"
+
+namespace hedgerow::forecasting {
+
+// Ties a forecast to plain MLPoly's, the anchor, and lets it stray only as far as it can afford to
+// be wrong. Its allowance is a small share of the anchor's total loss, plus whatever straying has
+// gained so far.
+class Leash {
+ public:
+  explicit Leash(std::size_t experts) : anchor_(experts, 0), masses_(padded(experts)) {}
+
+  // MLPoly's forecast for the row as it came, with no guard.
+  Mixture anchor(const Row& row);
+  const double* masses() const { return masses_.data(); }
+
+  // The share of a departure from the anchor to take.
+  double slack(double departure) const;
+
+  // Trains MLPoly on the row just anchored. `scratch` is padded.
+  void train(const Row& row, double outcome, const Loss& loss, bool gradient, double* scratch);
+
+  // Books the losses of the forecasts as they were issued.
+  void account(double anchor_error, double anchor_loss, double own_loss);
+
+  void place(std::size_t expert, std::optional<std::size_t> parent);
+  void archive(Archive& archive, std::size_t experts);
+
+ private:
+  MLPoly anchor_;
+  double allowance_ = 0;
+  FadingMean error_, loss_;  // The anchor's.
+
+  Buffer<> masses_;
+  double forecast_ = 0;
+};
+
+}  // namespace hedgerow::forecasting
