@@ -3,7 +3,7 @@
 import pytest
 
 import hedgerow as hr
-from hedgerow.reproduction import EXPERIMENTS, reproduce
+from hedgerow.reproduction import EXPERIMENTS, reproduce, reproduce_each
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
@@ -26,3 +26,9 @@ def test_no_claim_fails_but_the_erratum(name):
 def test_a_worse_learner_fails_the_claim(monkeypatch, name, learner, impostor):
     monkeypatch.setattr(hr, learner, impostor)
     assert reproduce(name, quick=True).failed
+
+
+def test_processes_change_no_finding():
+    names = ["game-scale", "slide-bound"]
+    alone, shared = (reproduce_each(names, quick=True, jobs=jobs) for jobs in (1, 2))
+    assert [finding.checks for finding in alone] == [finding.checks for finding in shared]

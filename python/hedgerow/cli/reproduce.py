@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from hedgerow import _core
 from hedgerow._extras import require
 from hedgerow._progress import progress_bar
 from hedgerow.cli.common import JsonOption, print_json, print_table
@@ -28,6 +29,9 @@ def reproduce(
     show_list: Annotated[bool, typer.Option("--list", help="List the experiments.")] = False,
     quick: Annotated[bool, typer.Option("--quick", help="Use an eighth of the seeds.")] = False,
     seed: Annotated[int, typer.Option(min=0, max=2**32, help="Pick other random draws.")] = 0,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, help="Processes to use.  [default: one for each CPU]")
+    ] = None,
     figures: Annotated[
         Path | None,
         typer.Option(metavar="FOLDER", help=f"Where figures go.  [default: {_USUAL_FOLDER}]"),
@@ -37,7 +41,9 @@ def reproduce(
 ) -> None:
     """Test each claim of the paper and the talk: claimed against fitted rates, and a figure.
 
-    The exit status is 1 if a claim fails, other than a known erratum.
+    An exponent holds if it is within 0.1 of the claim or on the claimed side, and is unclear if it
+    misses that by under two standard errors. The exit status is 1 if a claim fails, other than a
+    known erratum.
 
     Example: hedgerow reproduce theorem-2 comparison
     """
@@ -48,14 +54,17 @@ def reproduce(
         return print_json(claims) if as_json else print_table(["name", "claim"], claims.items())
     folder = None if no_figures else _prepared_folder(figures)
     findings: list[Finding] = []
+    jobs = jobs or _core.numerics.thread_count()
+    coming = reproduction.reproduce_each(list(claims), seed=seed, quick=quick, jobs=jobs)
     for name in claims:
         with progress_bar(name, len(claims)) as report:
             report(len(findings))
-            findings.append(reproduction.reproduce(name, seed=seed, quick=quick))
+            findings.append(next(coming))
             if folder:
                 findings[-1].save_figure(folder / f"{name}.png")
         if not as_json:
             _print_finding(findings[-1])
+    coming.close()
     if as_json:
         print_json([_as_dict(finding) for finding in findings])
     else:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hedgerow._types import Ids
+from hedgerow._types import Floats, Ids
 from hedgerow.environments._drawing import block_sizes, even_lengths, fair_chances, flip
 from hedgerow.environments.protocol import (
     Environment,
@@ -89,13 +89,13 @@ def _ones_outside(family: Ids, drawn: Reals, n: int) -> Reals:
     return losses
 
 
-def _hit_leader(weights: Reals) -> Reals:
+def _hit_leader(weights: Floats) -> Reals:
     losses = np.zeros(len(weights))
     losses[weights.argmax()] = 1
     return losses
 
 
-def _hit_heavy_half(weights: Reals) -> Reals:
+def _hit_heavy_half(weights: Floats) -> Reals:
     order = (-weights).argsort(kind="stable")
     mass = weights[order].cumsum()
     losses = np.zeros(len(weights))
@@ -104,7 +104,7 @@ def _hit_heavy_half(weights: Reals) -> Reals:
     return losses
 
 
-_STRATEGIES: dict[str, Callable[[Reals], ArrayLike]] = {
+_STRATEGIES: dict[str, Callable[[Floats], ArrayLike]] = {
     "half": _hit_heavy_half,
     "leader": _hit_leader,
 }
@@ -137,7 +137,7 @@ class Adaptive(Adversarial):
         n_experts: int,
         rounds: int,
         *,
-        strategy: str | Callable[[Reals], ArrayLike] = "half",
+        strategy: str | Callable[[Floats], ArrayLike] = "half",
         branchings: int = 0,
         decoys: int = 0,
         seed: int = 0,

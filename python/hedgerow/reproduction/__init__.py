@@ -8,14 +8,18 @@ The sources are Wu, Hong and Lu, "Lifelong Learning with Branching Experts", and
 [(0, 0.0, 'holds'), (0.5, 0.5, 'holds')]
 """
 
-from collections.abc import Callable
+import multiprocessing
+import signal
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 from hedgerow._checks import check_count, check_flag, refuse
 from hedgerow.reproduction import branching, covering, games, lifelong, multi_scale
 from hedgerow.reproduction.effort import Effort
 from hedgerow.reproduction.findings import Check, Evidence, Finding
 
-__all__ = ["EXPERIMENTS", "Check", "Finding", "claim", "reproduce"]
+__all__ = ["EXPERIMENTS", "Check", "Finding", "claim", "reproduce", "reproduce_each"]
 
 # The first line of each docstring is the claim that the experiment tests.
 EXPERIMENTS: dict[str, Callable[[Effort], Evidence]] = {
@@ -52,3 +56,22 @@ def reproduce(name: str, *, seed: int = 0, quick: bool = False) -> Finding:
     )
     evidence = EXPERIMENTS[name](effort)
     return Finding(name, statement, evidence.checks, evidence.panels)
+
+
+def reproduce_each(
+    names: Sequence[str], *, seed: int = 0, quick: bool = False, jobs: int = 1
+) -> Generator[Finding, None, None]:
+    """The findings for `names`, in order, from up to `jobs` processes. `jobs` changes none."""
+    one = partial(reproduce, seed=seed, quick=quick)
+    jobs = min(check_count("reproduce", "jobs", jobs, 1, 1024), len(names))
+    if jobs <= 1:
+        yield from map(one, names)
+        return
+    # With the default action for Ctrl-C, workers end at once and print no traceback.
+    pool = ProcessPoolExecutor(
+        jobs, multiprocessing.get_context("spawn"), signal.signal, (signal.SIGINT, signal.SIG_DFL)
+    )
+    try:
+        yield from pool.map(one, names)
+    finally:
+        pool.shutdown(cancel_futures=True)

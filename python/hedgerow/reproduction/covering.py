@@ -12,12 +12,13 @@ import numpy as np
 import hedgerow as hr
 from hedgerow._types import Floats
 from hedgerow.covers import Covered, CoveredLifelong
-from hedgerow.environments import Continuum, ContinuumLifelong, Environment
+from hedgerow.environments import Adaptive, Continuum, ContinuumLifelong, Environment
 from hedgerow.reproduction.effort import Effort
 from hedgerow.reproduction.findings import Curve, Evidence, sweep
 
 Setting = Callable[[], tuple[Any, Environment]]
 
+_POOLS = (1024, 4096, 16384)
 _HORIZONS = (256, 1024, 4096)
 
 
@@ -28,6 +29,12 @@ def _one_task(n: int, rounds: int, epsilon: float) -> tuple[Covered, Continuum]:
 def _four_tasks(n: int, rounds: int, epsilon: float) -> tuple[CoveredLifelong, ContinuumLifelong]:
     world = ContinuumLifelong(n, n, tasks=4, task_rounds=rounds // 4, lipschitz=1)
     return CoveredLifelong(hr.Lifelong, n, n, epsilon), world
+
+
+def _bump_on_the_leader(weights: Floats) -> Floats:
+    """A Lipschitz loss on [0, 1] that peaks at the heaviest expert."""
+    points = np.linspace(0, 1, len(weights))
+    return np.asarray(np.maximum(0, 1 - 4 * np.abs(points - points[weights.argmax()])))
 
 
 def corollary_7(effort: Effort) -> Evidence:
@@ -43,7 +50,7 @@ def corollary_7(effort: Effort) -> Evidence:
         return np.array(rows).T
 
     pools: dict[str, dict[int, Setting]] = {
-        "one task, epsilon 0.1": {n: partial(_one_task, n, 512, 0.1) for n in (1000, 4000, 16000)},
+        "one task, epsilon 0.1": {n: partial(_one_task, n, 512, 0.1) for n in _POOLS},
         "four tasks, epsilon 0.4": {
             n * n: partial(_four_tasks, n, 256, 0.4) for n in (32, 64, 128)
         },
@@ -56,6 +63,25 @@ def corollary_7(effort: Effort) -> Evidence:
     evidence = Evidence()
     evidence.rate("the pool's size", "pseudo-regret", regrets, "<=", 0)
     evidence.rate("the pool's size", "active experts", sizes, "<=", 0)
+
+    def attacked(about: int) -> Floats:
+        # Nothing here is random, but where the grid falls changes the play, so seeds vary that.
+        sizes = [about + seed % 97 for seed in effort.seeds(16)]
+        return np.concatenate(
+            [
+                effort.regret(
+                    Covered(hr.BranchingHedge, n, 0.1),
+                    Adaptive(n, 512, strategy=_bump_on_the_leader),
+                    shares_of_bound=shares_of_bound,
+                )
+                for n in sizes
+            ]
+        )
+
+    shares_of_bound: list[float] = []
+    adversarial = sweep("adaptive adversary, epsilon 0.1", _POOLS, attacked)
+    evidence.rate("the pool's size", "regret", [adversarial], "<=", 0)
+    evidence.within_bound(shares_of_bound)
 
     # With epsilon of order 1 / sqrt(T), the term epsilon T is no larger than the rest, and the
     # covering number is a power of T.

@@ -61,7 +61,9 @@ def _label_ticks(ax: Axes, x: Any) -> None:
         ax.set_xticks(x)
     low, high = ax.get_ylim()
     if high / low < 300:
-        ax.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+        ax.yaxis.set_major_locator(
+            ticker.LogLocator(subs=(1, 2, 3, 5) if high / low < 15 else (1, 2, 5))
+        )
     ax.minorticks_off()
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(

@@ -143,6 +143,13 @@ def theorem_9(effort: Effort) -> Evidence:
     def forking(rounds: int, tasks: int) -> ForkingLifelong:
         return ForkingLifelong(4, 4, tasks=tasks, task_rounds=rounds // tasks, predictor_gap=0)
 
+    def without_forks(tasks: int) -> Floats:
+        gap = forking(4096, tasks).gap
+        world = StochasticLifelong(
+            4, 4, tasks=tasks, task_rounds=4096 // tasks, gap=gap, predictor_gap=0
+        )
+        return effort.pseudo_regret(_algorithm_3(world), world, 24)
+
     def relearning(tasks: int) -> StochasticLifelong:
         length = 4096 // tasks
         gap = math.sqrt(math.log(4) / length) / 4
@@ -151,6 +158,8 @@ def theorem_9(effort: Effort) -> Evidence:
     evidence = Evidence()
     y_label = "pseudo-regret, forks"
     evidence.rate("T", y_label, for_each_learner(_HORIZONS, lambda t: forking(t, 8)), ">=", 0.5)
-    evidence.rate("K", y_label, for_each_learner(STEPS, lambda k: forking(4096, k)), ">=", 0.5)
+    control = sweep("Algorithm 3, same gap, no forks", STEPS, without_forks)
+    by_tasks = for_each_learner(STEPS, lambda k: forking(4096, k))
+    evidence.rate("K", y_label, by_tasks, ">=", 0.5, [control])
     evidence.rate("K", "pseudo-regret, predictors", for_each_learner(STEPS, relearning), ">=", 0.5)
     return evidence
