@@ -37,7 +37,9 @@ def test_the_error_of_an_exponent_is_its_spread_over_repeats(rng):
     ],
 )
 def test_verdicts(relation, measured, verdict):
-    assert Check("", relation, 0.5, measured, error=0.05, tolerance=0.1).verdict == verdict
+    assert (
+        Check("", relation, 0.5, measured, error=0.05, tolerance=0.1, seeds=30).verdict == verdict
+    )
 
 
 def test_a_curve_with_no_logarithm_supports_no_claim():

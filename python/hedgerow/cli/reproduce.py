@@ -42,7 +42,7 @@ def reproduce(
     """Test each claim of the paper and the talk: claimed against fitted rates, and a figure.
 
     An exponent holds if it is within 0.1 of the claim or on the claimed side, and is unclear if it
-    misses that by under two standard errors. The exit status is 1 if a claim fails, other than a
+    misses that by less than its 95% interval. The exit status is 1 if a claim fails, other than a
     known erratum.
 
     Example: hedgerow reproduce theorem-2 comparison

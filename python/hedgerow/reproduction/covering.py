@@ -66,7 +66,7 @@ def corollary_7(effort: Effort) -> Evidence:
 
     def attacked(about: int) -> Floats:
         # Nothing here is random, but where the grid falls changes the play, so seeds vary that.
-        sizes = [about + seed % 97 for seed in effort.seeds(16)]
+        sizes = [about + seed % 97 for seed in effort.seeds(32)]
         return np.concatenate(
             [
                 effort.regret(

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import stdtrit
 
 from hedgerow._types import Floats, PathLike
 from hedgerow.reproduction.figure import draw, save
@@ -65,7 +66,8 @@ class Curve:
         resampled = self.samples[:, picks].mean(axis=2)
         resampled = resampled[:, (resampled > 0).all(axis=0)]
         slopes = slope_weights @ np.log(resampled)
-        return float(slope_weights @ np.log(self.mean)), float(slopes.std())
+        error = slopes.std() * math.sqrt(seeds / max(1, seeds - 1))
+        return float(slope_weights @ np.log(self.mean)), float(error)
 
 
 def sweep(label: str, x: Sequence[Any], measure: Callable[[Any], ArrayLike]) -> Curve:
@@ -88,15 +90,17 @@ class Check:
     error: float = 0.0
     tolerance: float = 0.0
     erratum: str = ""
+    seeds: int = 1
 
     @property
     def verdict(self) -> Literal["holds", "unclear", "fails"]:
-        """Unclear is a miss of under two standard errors. A NaN fails."""
+        """Unclear is a miss within the 95% confidence interval. A NaN fails."""
         excess = self.measured - self.claimed
         miss = {"<=": excess, ">=": -excess, "=": abs(excess)}[self.relation] - self.tolerance
         if miss <= 0:
             return "holds"
-        return "unclear" if miss <= 2 * self.error else "fails"
+        # Student's t, since the error of a quick run rests on few seeds.
+        return "unclear" if miss <= stdtrit(self.seeds - 1, 0.975) * self.error else "fails"
 
 
 def exponent_check(
@@ -104,7 +108,14 @@ def exponent_check(
 ) -> Check:
     """Hold the exponent fitted to `curve` against a claimed one."""
     quantity = f"exponent of {x_label} in {y_label} ({curve.label})"
-    return Check(quantity, relation, claimed, *curve.exponent(), tolerance=EXPONENT_TOLERANCE)
+    return Check(
+        quantity,
+        relation,
+        claimed,
+        *curve.exponent(),
+        tolerance=EXPONENT_TOLERANCE,
+        seeds=curve.samples.shape[1],
+    )
 
 
 @dataclass(frozen=True)
