@@ -24,12 +24,14 @@ def classification(size, rounds):
     return (rng.normal(size=(rounds, 3)) @ rng.normal(size=(3, size)) > 0).astype(np.float64)
 
 
-@pytest.mark.parametrize("past", ["stored", "stored float32", "recomputed"])
+@pytest.mark.parametrize("past", ["stored, fresh pages", "stored", "stored float32", "recomputed"])
 def test_quiet_round(race, past):
     """Eight rounds repeat with slight changes, so a few candidates on the edges leave."""
     size, rounds, rng = 10**6, regression(10**6, 8), np.random.default_rng(1)
     rounds = rounds.astype(np.float32) if "float32" in past else rounds
     nudged = []
+    if past in ("stored", "stored float32"):
+        np.ones(2**28)  # A virtual machine is slow to supply pages that it has not used lately.
 
     def history(indices, candidates):
         losses = rounds[:, candidates][indices % 8]
@@ -56,7 +58,7 @@ def test_quiet_round(race, past):
         "flat round": fed(hr.BranchingHedge(size).update, rounds),
         "NumPy": playing(NumpyCover(size, 0.05), []),
     }
-    if past != "recomputed":  # Fresh pages can cost more than everything else, above all in a VM.
+    if past != "recomputed":
         copies = []
         peers["keeping a copy"] = fed(lambda losses: copies.append(losses.copy()), rounds)
     race("A quiet round of 1,000,000", past, ours, peers, at_most={"flat round": 10}, laps=3)

@@ -1,4 +1,8 @@
-"""BranchingProd and Lifelong: one round, beside NumPy, numba and the yardsticks."""
+"""BranchingProd and Lifelong: one round, beside NumPy, numba and the yardsticks.
+
+Run it with OPENBLAS_NUM_THREADS=1. NumPy is no slower for that, and OpenBLAS's idle threads would
+otherwise spin on a core while the next entrant is timed.
+"""
 
 import itertools
 

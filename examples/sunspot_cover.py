@@ -16,7 +16,6 @@ from rich.table import Table
 from statsmodels.datasets import sunspots
 
 import hedgerow as hr
-from hedgerow.covers import BoxPool, run_covered
 
 BOX = [(0, 2), (-1, 0), (0, 40)]
 SIZE = 64_000
@@ -46,7 +45,7 @@ def main():
     years = list(zip(features, series[2:], strict=True))
     box = np.divide(BOX, [[1], [1], [SCALE]])
     lipschitz = np.linalg.norm(features, axis=1).max()
-    pool = BoxPool(box, absolute_errors, SIZE, lipschitz=lipschitz)
+    pool = hr.BoxPool(box, absolute_errors, SIZE, lipschitz=lipschitz)
 
     table = Table("AdaHedge over", "experts", "box epsilon", "mean error", "seconds")
     errors = {}
@@ -59,7 +58,7 @@ def main():
     report("the whole pool", len(pool), f"{pool.box_epsilon(0):.1f}", *whole)
     rng = np.random.default_rng(0)
     for epsilon in EPSILONS:
-        run, seconds = timed(run_covered, hr.AdaHedge, pool, epsilon, years)
+        run, seconds = timed(hr.run_covered, hr.AdaHedge, pool, epsilon, years)
         size = run.covered.n_active
         report(
             f"a cover, epsilon {epsilon}", size, f"{run.box_epsilon:.1f}", run.paid.mean(), seconds
