@@ -1,8 +1,6 @@
 """The one reader of tables, for every command that takes a file."""
 
 import csv
-import io
-import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -38,7 +36,7 @@ _COUNTERS = {
     "year",
 }
 _LINES_SAMPLED = 60
-_CHARACTERS_SAMPLED = 1 << 26
+_CHARACTERS_SAMPLED = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -155,14 +153,14 @@ def _read_cells(path: PathLike) -> tuple[NDArray[Any], int, pl.Series]:
     if Path(path).stat().st_size > MAX_TEXT_BYTES:
         raise ValueError(f"{path} is over {MAX_TEXT_BYTES >> 30} GiB: convert it to .npy")
     try:
-        text = Path(path).read_text(encoding="utf-8-sig")
+        text_lines = Path(path).read_text(encoding="utf-8-sig").split("\n")
     except UnicodeDecodeError as error:
         raise ValueError(f"{path} is not UTF-8 text: save it as CSV UTF-8 ({error})") from None
     try:
-        separator, width, skipped = _find_layout(text)
+        separator, width, skipped = _find_layout(text_lines)
         if not width:
             raise ValueError(f"{path} has no data")
-        lines, rows = _split_rows(text, separator, skipped)
+        lines, rows = _split_rows(text_lines[skipped:], separator, skipped)
     except csv.Error as error:
         raise ValueError(f"{path} is not a table: {error}") from None
 
@@ -184,11 +182,10 @@ def _reader(lines: Iterable[str], separator: str) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _find_layout(text: str) -> tuple[str, int, int]:
+def _find_layout(lines: list[str]) -> tuple[str, int, int]:
     """The separator, the number of columns, and how many lines of title come first."""
-    sample = list(itertools.islice(io.StringIO(text[:_CHARACTERS_SAMPLED]), _LINES_SAMPLED))
-    if len(text) > _CHARACTERS_SAMPLED and len(sample) > 1:
-        sample.pop()  # It may be cut short.
+    first_lines = [line + "\n" for line in lines[:_LINES_SAMPLED]]
+    sample = first_lines[: max(5, _CHARACTERS_SAMPLED // max(map(len, first_lines)))]
 
     def layout(separator: str) -> tuple[str, int, list[list[str]]]:
         rows = list(_reader(sample, separator))
@@ -221,13 +218,8 @@ def _find_layout(text: str) -> tuple[str, int, int]:
     return separator, width, next((i for i in range(len(rows)) if not is_title(i)), 0)
 
 
-def _split_rows(text: str, separator: str, skipped: int) -> tuple[NDArray[Any], pl.Series]:
-    lines = text.split("\n")[skipped:]
-    if (
-        separator != " "
-        and not any('"' in line for line in lines[1:])
-        and lines[0].count('"') % 2 == 0
-    ):
+def _split_rows(lines: list[str], separator: str, skipped: int) -> tuple[NDArray[Any], pl.Series]:
+    if separator != " " and '"' not in "".join(lines[1:]) and lines[0].count('"') % 2 == 0:
         # Without quotes a row is a line, and splitting needs no Python.
         head = pl.Series([next(_reader(lines[:1], separator))], dtype=pl.List(pl.String))
         rows = head.append(pl.Series(lines[1:], dtype=pl.String).str.split(separator))
