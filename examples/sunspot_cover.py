@@ -24,8 +24,10 @@ SCALE = 100  # The offset is held in hundreds, so that all three parameters matt
 
 
 def absolute_errors(parameters, year):
-    features, outcome = year
-    return np.abs(parameters @ features - outcome)
+    (last, earlier, scale), outcome = year
+    a, b, c = parameters.T
+    # A matrix product rounds differently on different processors, which would reorder near ties.
+    return np.abs(a * last + b * earlier + c * scale - outcome)
 
 
 def mean_paid(pool, years, candidates=None):
