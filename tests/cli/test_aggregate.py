@@ -91,7 +91,7 @@ def test_text_is_never_written_as_a_formula(data, run, tmp_path):
         ("y,a,b\n1,2,3\n1,oops,3\n", "", "line 3, column 'a': 'oops' is not a number"),
         ("y,a,b\n1,2,3\n1,2,inf\n", "--rule mlpoly", "line 3, column 'b': the value is inf"),
         ("y,a\n1,2\n0,2\n", "--loss percentage", "line 3, column 'y': the value is 0"),
-        ('y,a,b\n1,2,"1,234.5"\n', "", "column 'b': '1,234.5' is not a number"),
+        ('y,a,b\n1,2,"1,234"\n', "", "column 'b': '1,234' is not a number"),
         ("load,a\n1,2\n", "", "no column 'y'"),
         ("y,a,a\n1,2,3\n", "", "2 columns called 'a'"),
         ("y,date\n1,2\n", "", "no column of forecasts"),

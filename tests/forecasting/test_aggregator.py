@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -230,6 +231,24 @@ def test_explain_gives_the_parts_of_a_prediction():
     weights, offset = live.explain(row)
     assert offset
     assert live.predict(row) == pytest.approx(sum(weights[n] * row[n] for n in row) + offset)
+
+
+def test_an_interrupted_replay_keeps_its_whole_rounds():
+    def slow_loss(forecast, outcome):
+        time.sleep(1e-4)
+        return (forecast - outcome) ** 2
+
+    def interrupt(rows_done):
+        raise KeyboardInterrupt
+
+    forecasts, y = table(5000)
+    live = hr.Aggregator(4, "mlpoly", slow_loss, gradient=False)
+    with pytest.raises(KeyboardInterrupt):
+        live._core.replay(forecasts, None, y, None, True, None, 1, False, False, interrupt)
+    done = live.rounds
+    assert 0 < done < 5000
+    expected = hr.aggregate(forecasts[:done], y[:done], "mlpoly", gradient=False).aggregator
+    assert live.weights == pytest.approx(expected.weights)
 
 
 def test_threads_lose_no_round():

@@ -1,6 +1,7 @@
 """The rules against their plain statements, and against what R's opera recorded."""
 
 import json
+import runpy
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import hedgerow as hr
 from tests.forecasting.support import every_rule, real_file, real_table, rmse, table
 from tests.reference import forecasting, mixtures
+from tests.support import ROOT
 
 OPERA_TABLES = ["fr_weekly_load", "fr_daily_load", "m3_first_step"]
 
@@ -183,6 +185,17 @@ def test_diverging_experts_do_not_wreck_auto(growth, diverging):
     plain = hr.aggregate(np.c_[forecasts, wild][:10], y[:10], "mlpoly")
     assert polluted.losses[2:10].sum() < min(1.04 * plain.losses[2:].sum(), (60 * clean) ** 2)
     assert not polluted.weights[-1, 3:].any()
+
+
+def test_auto_on_unclipped_co2_forecasters():
+    co2 = pytest.importorskip("statsmodels.datasets.co2").load_pandas().data["co2"]
+    example = runpy.run_path(ROOT / "examples" / "co2_forecasters.py")
+    warm_up, y = co2[:104].interpolate().to_numpy(), co2[104:].to_numpy()
+    pool, forecasts = example["HoltWintersPool"](2000, warm_up, 52), np.empty((len(y), 2000))
+    for t, outcome in enumerate(y):
+        forecasts[t] = pool.forecasts
+        pool.observe(outcome)
+    assert hr.aggregate(forecasts, y).rmse <= 0.42 < 100 < hr.aggregate(forecasts, y, "mlpoly").rmse
 
 
 def test_auto_stays_near_mlpoly_on_short_tables():

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from hedgerow._checks import check_flag
 from hedgerow.forecasting.aggregator import Aggregator
@@ -51,7 +51,8 @@ def aggregate(
     - `forgetting`, `eta`, `alpha`: passed to the rule's learner. "auto" takes none.
     - `delay`: how many more rows are forecast before an outcome is known: a number, one for each
       row, or a column's name. `block`: outcomes arrive together, after each run of so many rows.
-    - `by`: a column, several, or a key for each row. Each series is then combined on its own.
+    - `by`: a column, several, or a key for each row. Each series is then combined on its own,
+      and `forecasts` may be a Dask dataframe (see docs/distributed.md).
     - `share`: with `by`, let each series also learn from the series above it in the table.
     - `keep_weights`: whether to keep the weights of every round.
 
@@ -60,6 +61,18 @@ def aggregate(
     >>> result.predictions.round(2)
     array([11.  , 10.  , 12.43, 12.63])
     """
+    if hasattr(forecasts, "__dask_graph__") and hasattr(forecasts, "columns"):
+        from hedgerow.distributed.forecasts import aggregate_partitions
+
+        options = {
+            "rule": rule, "loss": loss, "gradient": gradient, "quantile": quantile,
+            "experts": experts, "awake": awake, "prior": prior, "forgetting": forgetting,
+            "eta": eta, "alpha": alpha, "delay": delay, "block": block, "by": by, "share": share,
+            "keep_weights": keep_weights, "progress": progress,
+        }  # fmt: skip
+        # Its lazy result has the same columns, but no summary, plot or aggregator.
+        return cast(Aggregation, aggregate_partitions(forecasts, y, options))
+
     inputs = read_inputs(forecasts, y, experts=experts, awake=awake, by=by, delay=delay)
     schedule = plan("aggregate", inputs, delay, block)
     live = Aggregator(
