@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import hedgerow as hr
+from docs import make_api
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -37,3 +38,13 @@ def test_docstring_examples(name):
     result = doctest.testmod(importlib.import_module(name.removesuffix(".__init__")))
     assert result.attempted
     assert not result.failed
+
+
+def test_the_api_reference_is_current():
+    assert (ROOT / "docs" / "api.md").read_text() == make_api.page(), "run docs/make_api.py"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+\.\w+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
