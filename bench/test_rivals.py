@@ -1,7 +1,6 @@
 """A round of each rival learner beside the same in NumPy, in place and in cache-sized chunks."""
 
 import itertools
-import time
 
 import numpy as np
 import pytest
@@ -9,7 +8,6 @@ import pytest
 import hedgerow as hr
 
 CHUNK = 32768
-BLAS_SPIN = 0.2  # For this long after a dot product, OpenBLAS keeps a core busy.
 ETA = 0.01  # Low, so that no weight underflows: we would skip those, and NumPy would slow down.
 
 
@@ -112,10 +110,9 @@ def test_round(race, name, n):
     ours, theirs = (stepper(make(n), pool) for make in RIVALS[name])
     for _ in range(2):
         assert ours() == pytest.approx(theirs())
-    time.sleep(BLAS_SPIN)
     target = {"NumPy": 4 if n == 10**6 else 2}
     race(
-        "A round of a rival", f"{name}, N = {n:,}", ours, {"NumPy": theirs}, at_least=target, laps=3
+        "A round of a rival", f"{name}, N = {n:,}", ours, {"NumPy": theirs}, at_least=target, laps=5
     )
 
 
@@ -139,6 +136,5 @@ def test_tracking(race):
         return paid
 
     assert ours() == pytest.approx(theirs())
-    time.sleep(BLAS_SPIN)
     case = f"AdaNormalHedge tracking, N = {n:,}, first {rounds} rounds"
-    race("A round of a rival", case, ours, {"NumPy": theirs}, at_least={"NumPy": 4}, laps=1)
+    race("A round of a rival", case, ours, {"NumPy": theirs}, at_least={"NumPy": 4}, laps=2)

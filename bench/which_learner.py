@@ -38,6 +38,7 @@ def learners(world):
         "Muscada": hr.Muscada(SCALES) if wide else hr.Muscada(np.full(N, 0.5), center=0.5),
         "Hedge": hr.Hedge(N, **ranged),
         "AdaHedge": hr.AdaHedge(N),
+        "FixedShare": hr.FixedShare(N),
         "MLPoly": hr.MLPoly(N),
         "AdaNormalHedge": hr.AdaNormalHedge(N, **ranged),
         "AdaNormalHedge, tracking": hr.AdaNormalHedge(N, tracking=True, **ranged),

@@ -63,6 +63,7 @@ def test_reordered_columns(rule):
 
     live = hr.aggregate(forecasts[:60], y[:60], rule).aggregator
     assert live.predict(backwards.iloc[60]) == whole.predictions.iloc[60]
+    assert live.predict(next(backwards[60:].itertuples())) == whole.predictions.iloc[60]
     rest = live.replay(backwards[60:], y[60:])
     assert_array_equal(rest.weights[forecasts.columns], whole.weights[60:])
 

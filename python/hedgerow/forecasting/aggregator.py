@@ -38,7 +38,7 @@ class Aggregator(Saveable):
 
     `names` lists the experts, or counts them. The other arguments are those of `aggregate`.
 
-    A row is a mapping or a pandas Series, matched by name, or a sequence in the order of `names`.
+    A row is a mapping, named tuple or pandas Series, or a sequence in the order of `names`.
     An expert that is absent, None or NaN sleeps through the round. Memory does not grow with the
     rounds, and a call that raises has changed nothing.
 
@@ -255,6 +255,8 @@ class Aggregator(Saveable):
                 elif name not in self._retired:
                     self._position(name)
             return to_floats(cells, "a row")
+        elif hasattr(row, "_asdict"):  # From pandas' itertuples, which adds the index.
+            return self._row({k: v for k, v in row._asdict().items() if k != "Index"}, absent)
         else:
             values = to_floats(row, "a row")
         if values.shape != (len(self._positions),):
@@ -366,7 +368,8 @@ def _is_table(value: Any) -> bool:
         return value.ndim == 2
     if isinstance(value, (dict, list, tuple)):
         for first in value.values() if isinstance(value, dict) else value:
-            return type(first) is not float and hasattr(first, "__len__") and np.ndim(first) > 0
+            sized = type(first) is not float and hasattr(first, "__len__")
+            return sized and (isinstance(first, Mapping) or np.ndim(first) > 0)
         return False
     return len(getattr(value, "shape", ())) == 2
 

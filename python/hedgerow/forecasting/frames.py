@@ -253,6 +253,9 @@ class ColumnsFrame(Frame):
 def as_frame(table: Any) -> Frame:
     if isinstance(table, Frame):
         return table
+    if isinstance(table, list | tuple) and table and all(isinstance(r, Mapping) for r in table):
+        names = dict.fromkeys(name for row in table for name in row)
+        return ColumnsFrame({name: [row.get(name) for row in table] for name in names})
     if isinstance(table, np.ndarray | list | tuple):
         return Frame(table)
     frame: Frame

@@ -95,15 +95,18 @@ def _key_columns(frame: Frame, by: Any) -> list[Any]:
 
 def _refuse_leak(y: Any, names: list[Any], values: Floats, outcomes: Floats) -> None:
     """aggregate(table, table["y"]) would make the outcome its own best forecast."""
-    name = getattr(y, "name", None)
-    suspect = isinstance(name, str) and name in names
-    if suspect and np.array_equal(values[:, names.index(name)], outcomes, equal_nan=True):
+    name = getattr(y, "name", None) or "y"
+    if name in names and np.array_equal(values[:, names.index(name)], outcomes, equal_nan=True):
         raise ValueError(f"the outcome is among the forecasts: pass its name, y={name!r}")
 
 
 def _read_awake(frame: Frame, awake: Any, names: list[Any]) -> Floats | None:
     if awake is None:
         return None
+    if not hasattr(awake, "columns") and not isinstance(awake, Mapping) and np.ndim(awake) != 2:
+        raise ValueError(
+            f"awake must be a table of rounds x experts, not of shape {np.shape(awake)}"
+        )
     table = as_frame(frame.align(awake, "awake"))
     if table.named and frame.named:
         table.require(names)
@@ -197,7 +200,9 @@ def located(error: ValueError, names: Sequence[Any], order: Ids | None, many: bo
     row = details["row"] if order is None else int(order[details["row"]])
     subject = "the outcome" if name is None else f"the {noun} of {name!r}"
     if noun == "loss":
-        details["complaint"] += "; give the learner a wider loss_range, or clip=True"
+        details["complaint"] += (
+            "; give the learner a wider loss_range or scales (with gradient=True, losses have both signs)"
+        )
     renamed = ValueError(f"{f'row {row}: ' * many}{subject} {details['complaint']}")
     vars(renamed).update(expert=name, row=row, complaint=details["complaint"])
     return renamed

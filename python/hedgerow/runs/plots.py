@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from hedgerow._checks import check_count
 from hedgerow._extras import require
 from hedgerow._types import Floats, Ids
 
@@ -77,7 +78,7 @@ def _most_weighted(trace: Trace) -> Ids:
 def tree(trace: Trace, ax: Axes | None, max_experts: int) -> Axes:
     """See `Trace.plot_tree`."""
     ax = _axes(ax)
-    shown = _thinned(trace, max_experts)
+    shown = _thinned(trace, check_count("plot_tree", "max_experts", max_experts, 1, 100_000))
     row = {expert: k for k, expert in enumerate(_depth_first(shown, trace.parents))}
     end = trace.rounds[-1]
     children = [expert for expert in shown if trace.parents[expert] >= 0]
