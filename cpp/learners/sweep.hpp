@@ -48,6 +48,19 @@ struct SweepSettings {
   std::ptrdiff_t lookahead = 0;  // Bytes from these losses to those that will be read next.
 };
 
+// Whether nearly all weights seem to have underflowed, so that it pays to test each vector and skip
+// its exp. That changes no bit. With eight lanes the exp is as cheap as the memory.
+inline bool mostly_vanished(const double* totals, std::size_t count, const simd::Decay& decay,
+                            double least) {
+  constexpr std::size_t probes = 8, most_alive = 1;
+  if (simd::lanes >= 8 || count < 512) return false;
+  std::size_t alive = 0;
+  for (std::size_t k = 0; k < probes; ++k) {
+    alive += !decay.vanishes(simd::load(totals + k * simd::lanes) - least);
+  }
+  return alive <= most_alive;
+}
+
 template <bool clamps, class T>
 [[gnu::flatten]] Sweep sweep_once(const double* totals, double* next, const T* losses,
                                   std::size_t count, const SweepSettings settings,
@@ -55,6 +68,7 @@ template <bool clamps, class T>
   using namespace simd;
   const Decay decay(settings.rate);
   const double origin = range.origin();
+  const bool skips = mostly_vanished(totals, count, decay, settings.least);
   Vec mass{}, weighted{}, next_least = splat(infinity);
   Vec lowest = splat(infinity), highest = splat(-infinity);
   for_vectors(count, [&](auto at) {
@@ -64,7 +78,8 @@ template <bool clamps, class T>
     highest = max(highest, raw);
     const Vec loss = (clamps ? range.clamp(raw) : raw) - origin;
     const Vec total = at.load(totals, settings.least);
-    const Vec weight = at.keep(decay(total - settings.least));
+    const Vec gap = total - settings.least;
+    const Vec weight = skips && decay.vanishes(gap) ? Vec{} : at.keep(decay(gap));
     mass += weight;
     weighted += weight * loss;
     const Vec next_total = total - settings.base + loss;

@@ -58,10 +58,18 @@ HEDGEROW_INLINE Vec expm1_over(Vec r) {
     }
     return scaled;
   }();
-  Vec sum = splat(terms.back());
+  // Every `stride`-th term from `first` on, as a polynomial in x.
+  const auto horner = [](Vec x, std::size_t first, std::size_t stride)
+                          __attribute__((always_inline)) {
+                            std::size_t k = terms.size() - 1 - (terms.size() - 1 - first) % stride;
+                            Vec sum = splat(terms[k]);
 #pragma GCC unroll 16
-  for (std::size_t k = 2; k <= terms.size(); ++k) sum = sum * r + terms[terms.size() - k];
-  return sum;
+                            for (; k > first; k -= stride) sum = sum * x + terms[k - stride];
+                            return sum;
+                          };
+  if constexpr (step_bits > 0) return horner(r, 0, 1);
+  // The long series runs as two chains, so that each step need not wait for the one before.
+  return (horner(r * r, 2, 2) * r + horner(r * r, 1, 2)) * r + terms[0];
 }
 
 template <bool in_powers_of_two>
@@ -103,6 +111,9 @@ class Decay {
     const Vec rounded = gap * slope_ + rounder;
     return assemble<true>(rounded, gap * slope_ - (rounded - rounder));
   }
+
+  // If so, the result is exactly 0 in every lane.
+  HEDGEROW_INLINE bool vanishes(Vec gap) const { return !any(gap < vanishing_gap_); }
 
  private:
   double slope_, vanishing_gap_;

@@ -117,3 +117,17 @@ def test_up_to_1e8_rounds_against_extended_precision(rng, blocks):
     assert_allclose(learner.weights, (masses / masses.sum()).astype(float), rtol=1e-10)
     assert_allclose(learner.regret, (paid - totals).astype(float), atol=1e-6, rtol=0)
     assert learner.total_paid == pytest.approx(float(paid), rel=1e-15)
+
+
+def test_rounds_in_which_nearly_every_weight_has_underflowed(rng):
+    size = 20_003
+    totals = np.where(rng.random(size) < 0.01, rng.random(size), rng.uniform(700, 5000, size))
+    learner = hr.Hedge(size, eta=1.0, loss_range=None)
+    learner.update(totals)
+    for losses in rng.random((3, size)):
+        masses = np.exp(totals.min() - totals)
+        assert learner.update(losses) == pytest.approx(masses @ losses / masses.sum(), rel=1e-13)
+        totals = totals + losses
+    losses[np.argmax(totals)] = np.nan
+    with pytest.raises(ValueError, match=f"expert {np.argmax(totals)} "):
+        learner.update(losses)
