@@ -51,6 +51,8 @@ foreach(set IN LISTS HEDGEROW_INSTRUCTION_SETS)
   python_add_library(core_${set} MODULE WITH_SOABI ${core_sources})
   target_link_libraries(core_${set} PRIVATE bindings)
   target_compile_options(core_${set} PRIVATE ${flags_${set}})
+  target_precompile_headers(core_${set} PRIVATE cpp/numerics/simd.hpp <functional> <memory> <string>
+                                                <vector>)
   set_target_properties(core_${set} PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${set})
   install(TARGETS core_${set} DESTINATION hedgerow/_builds/${set})
 endforeach()
@@ -61,13 +63,11 @@ target_compile_options(_cpu PRIVATE -O1)
 install(TARGETS _cpu DESTINATION hedgerow)
 
 set(search_source ${PROJECT_SOURCE_DIR}/python/hedgerow/covers/_search.pyx)
-if(EXISTS ${search_source})
-  add_custom_command(
-    OUTPUT _search.c
-    COMMAND Python::Interpreter -m cython -3 --module-name hedgerow.covers._search ${search_source}
-            -o _search.c
-    DEPENDS ${search_source})
-  python_add_library(_search MODULE WITH_SOABI ${PROJECT_BINARY_DIR}/_search.c)
-  target_link_libraries(_search PRIVATE options)
-  install(TARGETS _search DESTINATION hedgerow/covers)
-endif()
+add_custom_command(
+  OUTPUT _search.c
+  COMMAND Python::Interpreter -m cython -3 --module-name hedgerow.covers._search ${search_source}
+          -o _search.c
+  DEPENDS ${search_source})
+python_add_library(_search MODULE WITH_SOABI ${PROJECT_BINARY_DIR}/_search.c)
+target_link_libraries(_search PRIVATE options)
+install(TARGETS _search DESTINATION hedgerow/covers)
