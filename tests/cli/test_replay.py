@@ -88,6 +88,24 @@ def test_resuming_plays_each_round_once(hedgerow, losses, first, second, skipped
     assert "40 rounds" in hedgerow(f"replay {second} --resume run")
 
 
+def test_resuming_asks_when_new_rounds_may_repeat_the_last(hedgerow):
+    np.save("monday.npy", [[0, 1, 0]])
+    np.save("tuesday.npy", [[0, 1, 0]])
+    hedgerow("replay monday.npy --save run")
+    assert hedgerow("replay monday.npy --resume run --json")["rounds"] == 1
+    assert "could be chance" in hedgerow("replay tuesday.npy --resume run", status=1)
+    assert hedgerow("replay tuesday.npy --resume run --start 0 --json")["rounds"] == 2
+
+
+def test_resuming_asks_when_a_played_row_was_corrected(hedgerow, losses):
+    np.save("first.npy", losses[:30])
+    hedgerow("replay first.npy --save run")
+    losses[20, 1] /= 2
+    np.save("corrected.npy", losses)
+    assert "--start 30" in hedgerow("replay corrected.npy --resume run", status=1)
+    assert hedgerow("replay corrected.npy --resume run --start 30 --json")["rounds"] == 40
+
+
 def test_ctrl_c_saves_the_rounds_done(hedgerow, losses, monkeypatch):
     def stop_early(self, matrix, progress):
         self._core.replay(matrix[:7], None)

@@ -1,6 +1,7 @@
 """A file of losses, and what a saved learner remembers of the file it came from."""
 
 import hashlib
+import zlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from hedgerow.tables import Table
 
 _LOSSES_FINGERPRINTED = 1 << 22
+_OPENING_ROWS = 8
 
 
 @dataclass(frozen=True)
@@ -57,18 +59,53 @@ class LossFile:
 
     def bookmark(self, rows: int) -> Settings:
         """Notes from which `rows_played` can tell that the first `rows` rows were played."""
-        return {"rows": rows, "fingerprint": self._fingerprint(rows), "names": self.names}
+        return {
+            "rows": rows,
+            "fingerprint": _digest(self._sample(rows)),
+            "opening": _digest(self._sample(min(rows, _OPENING_ROWS))),
+            "stamp": self._stamp(),
+            "names": self.names,
+        }
 
     def rows_played(self, bookmark: Settings) -> int:
-        rows = bookmark.get("rows", 0)
-        known = 0 < rows <= len(self.matrix) and bookmark["fingerprint"] == self._fingerprint(rows)
-        return int(rows) if known else 0
+        """How many rows to skip. A guess could lose rounds or play them twice, so none is made."""
+        rows = int(bookmark.get("rows", 0))
+        if not rows:
+            return 0
+        sample, opening = self._sample(rows), self._sample(min(rows, _OPENING_ROWS))
+        if rows <= len(self.matrix) and _digest(sample) == bookmark["fingerprint"]:
+            if _is_distinctive(sample) or self._stamp() == bookmark["stamp"]:
+                return rows
+            doubt = f"begins with the {rows:,} rows last played, but that could be chance"
+        elif _digest(opening) == bookmark["opening"] and _is_distinctive(opening):
+            doubt = f"begins like the {rows:,} rows last played, but differs or ends among them"
+        else:
+            return 0
+        raise ValueError(
+            f"{self.path} {doubt}: pass --start {min(rows, len(self.matrix))} to skip those rows, "
+            "or --start 0 to play them"
+        )
 
-    def _fingerprint(self, rows: int) -> str:
+    def _sample(self, rows: int) -> bytes:
         # Evenly spaced rows: hashing all of a huge file would take longer than playing it.
-        count = min(rows, max(2, _LOSSES_FINGERPRINTED // self.matrix.shape[1]))
-        sample = self.matrix[np.linspace(0, rows - 1, count).round().astype(int)]
-        return hashlib.sha256(np.ascontiguousarray(sample, dtype="<f8").data).hexdigest()
+        head = self.matrix[:rows]
+        count = min(len(head), max(2, _LOSSES_FINGERPRINTED // head.shape[1]))
+        return (
+            head[np.linspace(0, len(head) - 1, count).round().astype(int)].astype("<f8").tobytes()
+        )
+
+    def _stamp(self) -> list[int]:
+        status = self.path.stat()
+        return [status.st_ino, status.st_mtime_ns]
+
+
+def _digest(sample: bytes) -> str:
+    return hashlib.sha256(sample).hexdigest()
+
+
+def _is_distinctive(sample: bytes) -> bool:
+    """Whether new rounds would hardly repeat it, as they might a row of zeros or a few coins."""
+    return len(zlib.compress(sample[: 1 << 14])) > 64
 
 
 def read_losses(

@@ -11,7 +11,7 @@ import typer
 
 import hedgerow
 from hedgerow._checks import check_count
-from hedgerow._files import check_writable
+from hedgerow._files import check_writable, read_array
 from hedgerow._progress import progress_bar
 from hedgerow._types import Floats, Settings
 from hedgerow.cli.common import DecimalOption, HeaderOption, JsonOption, print_json, print_table
@@ -71,7 +71,7 @@ def replay(
     else:
         player, bookmark = _saved_learner(resume, learner, settings)
         source = source.in_order_of(bookmark.get("names"))
-        first = source.rows_played(bookmark)
+        first = source.rows_played(bookmark) if start is None else start
     if start is not None:
         first = check_count("replay", "--start", start, 0, len(source.matrix))
 
@@ -130,7 +130,7 @@ def _new_learner(name: str, settings: Settings, source: LossFile) -> Learner:
 
 def _read_scales(path: Path, source: LossFile) -> Floats:
     if path.suffix.lower() == ".npy":
-        return np.asarray(np.load(path), dtype=float).reshape(-1)
+        return np.asarray(read_array(path), dtype=float).reshape(-1)
     scales = read_losses(path, header=None, decimal=None, ignore=[])
     if scales.matrix.shape[1] > 1:
         scales = scales.in_order_of(source.names)
