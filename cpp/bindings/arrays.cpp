@@ -52,6 +52,10 @@ InputArray::InputArray(py::handle object, const char* name)
     element_ = *element;
     return;
   }
+  if (dtype.kind() == 'O' && array_.ndim() == 0) {
+    throw py::value_error(std::string(name) + " must be a dense array or a list, but received a " +
+                          text(py::type::handle_of(object).attr("__name__")));
+  }
   const std::string refusal = std::string(name) + " must be real numbers, but ";
   if (std::string_view("fiuO").find(dtype.kind()) == std::string_view::npos) {
     throw py::value_error(refusal + "their type is " + text(dtype));

@@ -131,3 +131,14 @@ def test_rounds_in_which_nearly_every_weight_has_underflowed(rng):
     losses[np.argmax(totals)] = np.nan
     with pytest.raises(ValueError, match=f"expert {np.argmax(totals)} "):
         learner.update(losses)
+
+
+def test_a_long_replay_takes_progress_as_a_switch():
+    losses = np.broadcast_to([0.0, 1.0], (5_000_000, 2))  # Long enough for several reports.
+    assert len(hr.Hedge(2).replay(losses, progress=True)) == len(losses)
+
+
+@pytest.mark.parametrize("losses", [{"a": 0, "b": 1}, iter([0, 1]), None])
+def test_what_is_not_an_array_is_named(losses):
+    with pytest.raises(ValueError, match=f"received a {type(losses).__name__}"):
+        hr.Hedge(2).update(losses)

@@ -1,6 +1,6 @@
 """What every learner offers."""
 
-from collections.abc import Callable
+from operator import length_hint
 from typing import overload
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from hedgerow import _core
 from hedgerow._checks import check_count
+from hedgerow._progress import Progress, progress_bar
 from hedgerow._types import Arrays, Floats, Ids, Seed, Settings
 from hedgerow.storage import Saveable
 
@@ -37,15 +38,17 @@ class Learner(Saveable):
         """Between rounds, give each of `parents` a child with its record. Returns the new ids."""
         return self._core.branch(parents)
 
-    def replay(
-        self, losses: ArrayLike, *, progress: Callable[[int], object] | None = None
-    ) -> Floats:
+    def replay(self, losses: ArrayLike, *, progress: Progress = False) -> Floats:
         """Play each row of a rounds x experts matrix, and return what each round paid.
 
         A memory map is read in place. One bad value anywhere leaves all rows unplayed; Ctrl-C
-        keeps the whole rounds done. `progress` gets the rows done, about ten times a second.
+        keeps the whole rounds done. `progress` is True for a bar on a terminal, or a function that
+        gets the rows done about ten times a second.
         """
-        return self._core.replay(losses, progress)
+        if not progress:
+            return self._core.replay(losses, None)
+        with progress_bar("Playing", length_hint(losses) or None, progress) as advance:
+            return self._core.replay(losses, advance)
 
     @property
     def weights(self) -> Floats:
