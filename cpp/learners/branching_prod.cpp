@@ -2,15 +2,13 @@
 
 #include <array>
 
-#include "numerics/prefetch_soon.hpp"
-
 namespace hedgerow {
 namespace {
 
 constexpr std::size_t max_rates = 64;
 
 // In bytes. The update reads more arrays at once than the processor's own prefetcher follows well.
-constexpr std::size_t lookahead = 256;
+constexpr std::ptrdiff_t lookahead = 256;
 
 std::size_t rates_after(std::size_t rounds) {
   return static_cast<std::size_t>(std::bit_width(rounds + 1));
@@ -54,16 +52,16 @@ template <class T>
   using namespace simd;
   const double scale = step.kept / range.width();
   for_vectors(count, [&](auto at) {
-    prefetch_soon(losses + at.index, lookahead);
-    prefetch_soon(regrets + at.index, lookahead);
-    prefetch_soon(masses + at.index, lookahead);
+    prefetch<Cache::first>(losses + at.index, lookahead);
+    prefetch<Cache::first>(regrets + at.index, lookahead);
+    prefetch<Cache::first>(masses + at.index, lookahead);
     const Vec regret = step.paid - range.clamp(at.load(losses));
     at.store(regrets, at.load(regrets) + regret);
     // Rounding must not take the factor at rate 1 below 0.
     const Vec gain = max(regret * scale, splat(-step.kept));
     Vec mass{}, rate = splat(1);
     for (std::size_t j = 0; j < step.rates; ++j, rate *= 0.5) {
-      prefetch_soon(rows[j] + at.index, lookahead);
+      prefetch<Cache::first>(rows[j] + at.index, lookahead);
       const Vec weight = step.floor + at.load(rows[j]) * (step.kept + rate * gain);
       at.store(rows[j], weight);
       mass += rate * weight;

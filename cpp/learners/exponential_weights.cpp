@@ -38,12 +38,9 @@ double ExponentialWeights::settle(const Sweep& sweep, double rate, double base,
                                   Tally& tally) const {
   const double paid = sweep.paid(range_);
   if (adaptive_) {
-    tally.mixability_gap += std::max(0.0, paid - sweep.mix_loss(rate, base));
-    tally.open_epoch_cost = tally.mixability_gap;
-  } else if (size() > 1) {
-    const double spread = range_.clamp(sweep.losses.highest) - range_.clamp(sweep.losses.lowest);
-    tally.mixability_gap += rate * spread * spread / 8;  // Hoeffding's lemma.
-    tally.open_epoch_cost = log_size_ / rate;
+    tally.add_adaptive_round(paid, sweep.mix_loss(rate, base));
+  } else {
+    tally.add_round(rate, log_size_, sweep.losses, range_);
   }
   tally.paid.add(paid);
   tally.paid.add(-base);
@@ -53,7 +50,7 @@ double ExponentialWeights::settle(const Sweep& sweep, double rate, double base,
 }
 
 void ExponentialWeights::begin_epoch(std::size_t experts) {
-  tally_.closed_epochs_cost += std::exchange(tally_.open_epoch_cost, 0);
+  tally_.close_epoch();
   log_size_ = std::log(static_cast<double>(experts));
 }
 
@@ -77,8 +74,7 @@ double ExponentialWeights::play(const Values& losses, Ids parents) {
   totals_.swap(spare_);
   const double paid = settle(round, settings.rate, settings.base, tally_);
   if (!parents.empty()) {
-    tally_.closed_epochs_cost += std::max(0.0, tally_.least - childrens_least);
-    tally_.least = std::min(tally_.least, childrens_least);
+    tally_.least = tally_.admit_children(tally_.least, childrens_least);
     begin_epoch(losses.size);
   }
   return paid;
@@ -142,8 +138,7 @@ void ExponentialWeights::regret(double* out) const {
 }
 
 void ExponentialWeights::regret_bound(double* out) const {
-  double bound = tally_.mixability_gap + tally_.open_epoch_cost + tally_.closed_epochs_cost;
-  if (range_.bounded()) bound = std::min(bound, static_cast<double>(rounds()) * range_.width());
+  const double bound = tally_.bound(rounds(), range_);
   for_chunks(size(), [&](std::size_t first, std::size_t n) { std::fill_n(out + first, n, bound); });
 }
 

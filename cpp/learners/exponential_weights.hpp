@@ -1,5 +1,6 @@
 #pragma once
 
+#include "learners/hedge_bound.hpp"
 #include "learners/learner.hpp"
 #include "learners/sweep.hpp"
 
@@ -15,14 +16,10 @@ class ExponentialWeights : public Learner {
 
  protected:
   // The state beside the totals, small enough for a call to work on a copy.
-  // docs/hedge.md derives the bound that the last three fields add up to.
-  struct Tally {
+  struct Tally : HedgeBound {
     std::size_t rounds = 0;
     double least = 0;               // The smallest total.
     CompensatedSum<> paid;          // In the totals' terms: less every origin and base.
-    double mixability_gap = 0;      // The sum of paid - mix loss, or of a bound on it.
-    double open_epoch_cost = 0;     // ln N / rate, for the rounds since the last branching step.
-    double closed_epochs_cost = 0;  // The same for earlier epochs, plus what children undercut.
   };
 
   // A rate that reads tally.mixability_gap is `adaptive`: that costs a second exp an expert, and

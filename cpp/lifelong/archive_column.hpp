@@ -5,9 +5,9 @@
 namespace hedgerow {
 
 // Saves or loads one member of every record as an array. Loading needs the records to exist.
-template <class Record, class Member>
+template <class Record, class Member, class Base>
 void archive_column(Archive& archive, const std::string& name, Buffer<Record>& records,
-                    Member Record::* member) {
+                    Member Base::* member) {
   Buffer<std::conditional_t<std::is_integral_v<Member>, std::int64_t, double>> column(
       records.size());
   for (std::size_t k = 0; k < records.size(); ++k) column[k] = records[k].*member;

@@ -48,7 +48,7 @@ struct ExponentialBank::Group {
 };
 
 void ExponentialBank::Tally::begin_epoch(std::size_t predictors) {
-  closed_epochs_cost += std::exchange(open_epoch_cost, 0);
+  close_epoch();
   log_size = std::log(static_cast<double>(predictors));
   branching_steps += !std::exchange(branched_since_round, 1U);
 }
@@ -128,15 +128,11 @@ void ExponentialBank::restart(const Layout& layout) {
 HEDGEROW_INLINE double ExponentialBank::settle(const Group& group, std::size_t index,
                                                Tally& tally) const {
   const Sweep& sweep = group.sweeps[index];
-  const double rate = group.rates[index];
   const double paid = sweep.paid(range_);
   if (rule_ == RateRule::ada_hedge) {
-    tally.mixability_gap += std::max(0.0, paid - group.mix_losses[index]);
-    tally.open_epoch_cost = tally.mixability_gap;
-  } else if (tally.log_size > 0) {
-    const double spread = range_.clamp(sweep.losses.highest) - range_.clamp(sweep.losses.lowest);
-    tally.mixability_gap += rate * spread * spread / 8;
-    tally.open_epoch_cost = tally.log_size / rate;
+    tally.add_adaptive_round(paid, group.mix_losses[index]);
+  } else {
+    tally.add_round(group.rates[index], tally.log_size, sweep.losses, range_);
   }
   tally.paid += paid;
   tally.bases += std::exchange(tally.least, sweep.after.shift);
@@ -156,8 +152,7 @@ bool ExponentialBank::play_children(const Values& losses, const Growth& growth, 
   const Sweep sweep = sweep_row(children, children, losses.slice(elders, parents.size()),
                                 {0, least, least}, range_);
   Tally& tally = next_tallies_[row];
-  tally.closed_epochs_cost += std::max(0.0, tally.least - sweep.after.shift);
-  tally.least = std::min(tally.least, sweep.after.shift);
+  tally.least = tally.admit_children(tally.least, sweep.after.shift);
   tally.begin_epoch(losses.size);
   return range_.admits(sweep.losses);
 }
@@ -239,10 +234,8 @@ void ExponentialBank::write_weights(const Layout& layout, std::size_t row, std::
 
 Score ExponentialBank::score(std::size_t row, std::size_t rounds) const {
   const Tally& tally = tallies_[row];
-  const double played = static_cast<double>(rounds), origins = played * range_.origin();
-  double bound = tally.mixability_gap + tally.open_epoch_cost + tally.closed_epochs_cost;
-  if (range_.bounded()) bound = std::min(bound, played * range_.width());
-  return {tally.bases + tally.least + origins, bound - tally.paid - origins};
+  const double origins = static_cast<double>(rounds) * range_.origin();
+  return {tally.bases + tally.least + origins, tally.bound(rounds, range_) - tally.paid - origins};
 }
 
 void ExponentialBank::archive(Archive& archive, const Layout& layout) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "learners/hedge_bound.hpp"
 #include "learners/sweep.hpp"
 #include "lifelong/predictor_bank.hpp"
 
@@ -28,12 +29,11 @@ class ExponentialBank final : public PredictorBank {
 
  private:
   // A row's state beside its totals, in one cache line. Totals are kept relative to the leader's,
-  // and losses to the range's origin. The costs add up to the bound of docs/hedge.md.
-  struct Tally {
+  // and losses to the range's origin.
+  struct Tally : HedgeBound {
     double least = 0;  // The smallest total.
     double bases = 0;  // All that has been taken off every total.
     double paid = 0;
-    double mixability_gap = 0, open_epoch_cost = 0, closed_epochs_cost = 0;
     double log_size = 0;
     std::uint32_t branching_steps = 0;
     std::uint32_t branched_since_round = 0;  // 1 or 0.

@@ -104,10 +104,13 @@ HEDGEROW_INLINE Bits look_up_16(const std::uint64_t* table, Bits index) {
 }
 #endif
 
-// Starts to fetch the memory `bytes` past `near` into the second-level cache. Any address is safe.
+enum class Cache { second = 2, first = 3 };
+
+// Starts to fetch the memory `bytes` past `near` into that level of cache. Any address is safe.
+template <Cache level = Cache::second>
 HEDGEROW_INLINE void prefetch(const void* near, std::ptrdiff_t bytes) {
   const auto address = reinterpret_cast<std::uintptr_t>(near) + static_cast<std::uintptr_t>(bytes);
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, static_cast<int>(level));
 }
 
 // Combines all lanes with `op`, as a tree.
