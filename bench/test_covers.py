@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import hedgerow as hr
-from bench.lifelong_peers import NumpyCover
-from bench.test_lifelong import fed
+from bench.losses import feeding
+from bench.peers.lifelong import NumpyCover
 
 
 def regression(size, rounds, dimensions=2):
@@ -55,12 +55,12 @@ def test_quiet_round(race, past):
     cover = hr.Cover(size, 0.05, history if past == "recomputed" else None)
     ours = playing(cover, nudged)
     peers = {
-        "flat round": fed(hr.BranchingHedge(size).update, rounds),
+        "flat round": feeding(hr.BranchingHedge(size).update, rounds),
         "NumPy": playing(NumpyCover(size, 0.05), []),
     }
     if past != "recomputed":
         copies = []
-        peers["keeping a copy"] = fed(lambda losses: copies.append(losses.copy()), rounds)
+        peers["keeping a copy"] = feeding(lambda losses: copies.append(losses.copy()), rounds)
     race("A quiet round of 1,000,000", past, ours, peers, at_most={"flat round": 10}, laps=3)
 
 

@@ -1,11 +1,10 @@
 """A round of each rival learner beside the same in NumPy, in place and in cache-sized chunks."""
 
-import itertools
-
 import numpy as np
 import pytest
 
 import hedgerow as hr
+from bench.losses import feeding
 
 CHUNK = 32768
 ETA = 0.01  # Low, so that no weight underflows: we would skip those, and NumPy would slow down.
@@ -98,16 +97,11 @@ RIVALS = {
 }
 
 
-def stepper(learner, pool):
-    rows = itertools.cycle(pool)
-    return lambda: learner.update(next(rows))
-
-
 @pytest.mark.parametrize("n", [10, 1000, 10**6, 10**7])
 @pytest.mark.parametrize("name", RIVALS)
 def test_round(race, name, n):
     pool = np.random.default_rng(0).random((max(2, min(1000, 16 * 10**6 // n)), n))
-    ours, theirs = (stepper(make(n), pool) for make in RIVALS[name])
+    ours, theirs = (feeding(make(n).update, pool) for make in RIVALS[name])
     for _ in range(2):
         assert ours() == pytest.approx(theirs())
     target = {"NumPy": 4 if n == 10**6 else 2}
