@@ -18,8 +18,8 @@ class ExponentialWeights : public Learner {
   // The state beside the totals, small enough for a call to work on a copy.
   struct Tally : HedgeBound {
     std::size_t rounds = 0;
-    double least = 0;               // The smallest total.
-    CompensatedSum<> paid;          // In the totals' terms: less every origin and base.
+    double least = 0;       // The smallest total.
+    CompensatedSum<> paid;  // In the totals' terms: less every origin and base.
   };
 
   // A rate that reads tally.mixability_gap is `adaptive`: that costs a second exp an expert, and
