@@ -24,7 +24,7 @@ def test_an_erratum_is_shown_as_failing_and_gets_its_figure(capsys):
     status, out, _ = reproduce(capsys, "slide-bound")
     assert status == 0
     assert "FAILS" in out
-    assert "Holds: 1. Unclear: 0. Fails: 1 (known errata: 1)." in out
+    assert "Holds: 1. Near: 0. Unclear: 0. Fails: 1 (known errata: 1)." in out
     with Image.open("hedgerow-figures/slide-bound.png") as image:
         assert image.width > 400
 
@@ -41,6 +41,13 @@ def test_a_failing_claim_sets_the_exit_status(capsys, monkeypatch):
     monkeypatch.setitem(EXPERIMENTS, "theorem-1", lambda _: Evidence([Check("", "<=", 0.5, 1)]))
     status, _, err = reproduce(capsys, "theorem-1", "--no-figures")
     assert (status, err) == (1, "hedgerow: a claim fails in theorem-1\n")
+
+
+def test_a_near_miss_is_explained_under_its_table(capsys, monkeypatch):
+    near = Check("", "<=", 0.5, 0.54, error=0.01, tolerance=0.1)
+    monkeypatch.setitem(EXPERIMENTS, "theorem-1", lambda _: Evidence([near]))
+    status, out, _ = reproduce(capsys, "theorem-1", "--no-figures")
+    assert (status, "Holds: 0. Near: 1." in out, "misses by at most 0.1" in out) == (0, True, True)
 
 
 def test_names_are_listed_and_checked_before_any_work(capsys):

@@ -25,12 +25,14 @@ def test_the_error_of_an_exponent_is_its_spread_over_repeats(rng):
     ("relation", "measured", "verdict"),
     [
         ("<=", 0.0, "holds"),
-        ("<=", 0.59, "holds"),
+        ("<=", 0.504, "holds"),
+        ("<=", 0.51, "near"),
+        ("<=", 0.59, "near"),
         ("<=", 0.65, "unclear"),
         ("<=", 0.75, "fails"),
         (">=", 1.0, "holds"),
         (">=", 0.25, "fails"),
-        ("=", 0.45, "holds"),
+        ("=", 0.45, "near"),
         ("=", 0.25, "fails"),
         ("=", 0.75, "fails"),
         ("<=", np.nan, "fails"),
@@ -40,6 +42,10 @@ def test_verdicts(relation, measured, verdict):
     assert (
         Check("", relation, 0.5, measured, error=0.05, tolerance=0.1, seeds=30).verdict == verdict
     )
+
+
+def test_a_bound_gets_no_allowance():
+    assert Check("", "<=", 1, 1.001).verdict == "fails"
 
 
 def test_a_curve_with_no_logarithm_supports_no_claim():

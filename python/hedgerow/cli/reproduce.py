@@ -20,6 +20,10 @@ if TYPE_CHECKING:
     from hedgerow.reproduction import Check, Finding
 
 _USUAL_FOLDER = Path("hedgerow-figures")
+_MEANINGS = {
+    "near": "the exponent misses by at most {margin}, which lower-order terms can explain",
+    "unclear": "the exponent misses by more than {margin}, but its 95% interval comes that close",
+}
 
 
 def reproduce(
@@ -41,9 +45,10 @@ def reproduce(
 ) -> None:
     """Test each claim of the paper and the talk: claimed against fitted rates, and a figure.
 
-    An exponent holds if it is within 0.1 of the claim or on the claimed side, and is unclear if it
-    misses that by less than its 95% interval. The exit status is 1 if a claim fails, other than a
-    known erratum.
+    A claim "holds" if the measurement agrees with it to two decimals. An exponent that misses by
+    at most 0.1, as logarithms and lower-order terms can make it, is "near". One that misses by
+    more "fails", or is "unclear" if its 95% interval reaches that margin. The exit status is 1 if
+    a claim fails, other than a known erratum.
 
     Example: hedgerow reproduce theorem-2 comparison
     """
@@ -91,6 +96,9 @@ def _prepared_folder(given: Path | None) -> Path | None:
 def _print_finding(finding: Finding) -> None:
     print(f"{finding.name}: {finding.claim}")
     print_table(["", "claimed", "measured", "verdict", "quantity"], map(_row, finding.checks))
+    for verdict, meaning in _MEANINGS.items():
+        if check := next((c for c in finding.checks if c.verdict == verdict), None):
+            print(f"  {verdict.capitalize()}: {meaning.format(margin=check.tolerance)}.")
     for check in finding.checks:
         if check.erratum:
             print(textwrap.indent(textwrap.fill(f"Erratum: {check.erratum}", 96), "  "))
@@ -99,18 +107,17 @@ def _print_finding(finding: Finding) -> None:
 
 def _row(check: Check) -> list[str]:
     measured = f"{check.measured:z.2f}" + (f" +- {check.error:.2f}" if check.error >= 0.005 else "")
-    verdict = check.verdict if check.verdict == "holds" else check.verdict.upper()
+    verdict = check.verdict if check.verdict in ("holds", "near") else check.verdict.upper()
     return ["", f"{check.relation} {check.claimed:g}", measured, verdict, check.quantity]
 
 
 def _tally(findings: list[Finding]) -> str:
     checks = [check for finding in findings for check in finding.checks]
-    counts = Counter(check.verdict for check in checks)
+    counts: Counter[str] = Counter(check.verdict for check in checks)
     errata = sum(check.verdict == "fails" for check in checks if check.erratum)
     known = f" (known errata: {errata})" if errata else ""
-    return (
-        f"Holds: {counts['holds']}. Unclear: {counts['unclear']}. Fails: {counts['fails']}{known}."
-    )
+    verdicts = ("holds", "near", "unclear", "fails")
+    return ". ".join(f"{name.capitalize()}: {counts[name]}" for name in verdicts) + f"{known}."
 
 
 def _as_dict(finding: Finding) -> dict[str, Any]:

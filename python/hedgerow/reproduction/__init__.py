@@ -5,7 +5,7 @@ The sources are Wu, Hong and Lu, "Lifelong Learning with Branching Experts", and
 
 >>> finding = reproduce("luckiness", quick=True)
 >>> [(check.claimed, round(check.measured, 1), check.verdict) for check in finding.checks]
-[(0, 0.0, 'holds'), (0.5, 0.5, 'holds')]
+[(0, 0.0, 'holds'), (0.5, 0.5, 'near')]
 """
 
 import multiprocessing

@@ -19,9 +19,10 @@ if TYPE_CHECKING:
 
 Relation = Literal["<=", ">=", "="]
 
-# One allowance for every exponent: wide enough for lower-order terms at these horizons, and far
-# too narrow to confuse a constant, a square root and a line.
+# A factor of sqrt(ln T) adds 0.07 to an exponent fitted at these horizons, and a lower-order term
+# can add as much. The rates that the claims tell apart lie 0.5 from each other.
 EXPONENT_TOLERANCE = 0.1
+_HALF_A_PRINTED_DIGIT = 0.005
 _RESAMPLES = 200
 
 
@@ -93,14 +94,20 @@ class Check:
     seeds: int = 1
 
     @property
-    def verdict(self) -> Literal["holds", "unclear", "fails"]:
-        """Unclear is a miss within the 95% confidence interval. A NaN fails."""
+    def verdict(self) -> Literal["holds", "near", "unclear", "fails"]:
+        """It holds if it agrees with the claim, and is near if it misses by at most `tolerance`.
+
+        Unclear is a further miss within the 95% confidence interval. A NaN fails.
+        """
         excess = self.measured - self.claimed
-        miss = {"<=": excess, ">=": -excess, "=": abs(excess)}[self.relation] - self.tolerance
-        if miss <= 0:
+        miss = {"<=": excess, ">=": -excess, "=": abs(excess)}[self.relation]
+        if miss <= min(self.tolerance, _HALF_A_PRINTED_DIGIT):
             return "holds"
+        if miss <= self.tolerance:
+            return "near"
         # Student's t, since the error of a quick run rests on few seeds.
-        return "unclear" if miss <= stdtrit(self.seeds - 1, 0.975) * self.error else "fails"
+        interval = stdtrit(self.seeds - 1, 0.975) * self.error
+        return "unclear" if miss <= self.tolerance + interval else "fails"
 
 
 def exponent_check(
