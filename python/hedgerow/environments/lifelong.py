@@ -5,6 +5,7 @@ from __future__ import annotations
 import abc
 import math
 from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
@@ -18,14 +19,15 @@ from hedgerow.environments.stochastic import Stochastic
 class LifelongEnvironment(Environment):
     """An environment for lifelong learners, whose losses are (representations, predictors) tables.
 
-    `n_experts` counts the representations at the start. Each task starts with `n_predictors`
+    `n_experts` is `n_representations`, the count at the start. Each task starts with `n_predictors`
     predictors for every representation. Subclass it and write `play` to make your own.
     """
 
     def __init__(
         self, n_representations: int, n_predictors: int, rounds: int, *, seed: int = 0
     ) -> None:
-        super().__init__(self._count("n_representations", n_representations, 1), rounds, seed=seed)
+        self.n_representations = self._count("n_representations", n_representations, 1)
+        super().__init__(self.n_representations, rounds, seed=seed)
         most = MAX_EXPERTS // self.n_experts
         self.n_predictors = self._count("n_predictors", n_predictors, 1, most)
 
@@ -33,6 +35,7 @@ class LifelongEnvironment(Environment):
         return f"Lifelong({self.n_experts}, {self.n_predictors})"
 
 
+@dataclass(repr=False, eq=False)
 class _TwoLevels(LifelongEnvironment):
     """A pair's loss is the mean of two streams: one lasts, the other restarts with each task.
 
@@ -40,22 +43,32 @@ class _TwoLevels(LifelongEnvironment):
     and a lower bound for either stream is one for the whole.
     """
 
-    def __init__(
-        self, n_representations: int, n_predictors: int, tasks: int, task_rounds: int, seed: int
-    ) -> None:
-        self.tasks = self._count("tasks", tasks, 1, 10**6)
-        self.task_rounds = self._count("task_rounds", task_rounds, 1)
-        super().__init__(n_representations, n_predictors, self.tasks * self.task_rounds, seed=seed)
+    n_representations: int
+    n_predictors: int
+    _: KW_ONLY
+    tasks: int
+    task_rounds: int
+    seed: int = 0
 
-    def _set_branchings(self, outer: int, inner: int) -> None:
-        self.branchings = self._branchings("branchings", outer, self.n_experts, self.rounds)
-        self.predictor_branchings = self._branchings(
-            "predictor_branchings", inner, self.n_predictors, self.task_rounds
-        )
+    def __post_init__(self) -> None:
+        self.tasks = self._count("tasks", self.tasks, 1, 10**6)
+        self.task_rounds = self._count("task_rounds", self.task_rounds, 1)
+        rounds = self.tasks * self.task_rounds
+        super().__init__(self.n_representations, self.n_predictors, rounds, seed=self.seed)
+        self._streams()
 
     @abc.abstractmethod
     def _streams(self) -> tuple[Environment, Environment]:
-        """The representations' environment, and that of one task's predictors."""
+        """Check the settings, and make the representations' environment and one task's."""
+
+    def _both_branchings(self, outer: int, inner: int) -> tuple[int, int]:
+        return (
+            self._branchings("branchings", outer, self.n_experts, self.rounds),
+            self._branchings("predictor_branchings", inner, self.n_predictors, self.task_rounds),
+        )
+
+    def _gap(self, name: str, given: float | None, default: float) -> float:
+        return self._number(name, default if given is None else given, 0, 0.25)
 
     def play(self, rng: np.random.Generator, weights: WeightReader) -> Iterator[Round]:
         representations, predictors = self._streams()
@@ -80,6 +93,7 @@ def _pairwise_mean(rows: Reals, columns: Reals) -> Reals:
     return (0.5 * rows)[:, None] + 0.5 * columns
 
 
+@dataclass(repr=False, eq=False)
 class StochasticLifelong(_TwoLevels):
     """I.i.d. losses within each task; one representation is the best in all of them.
 
@@ -106,41 +120,30 @@ class StochasticLifelong(_TwoLevels):
     [((5, 3), False), ((5, 3), False), ((5, 3), True), ((5, 3), False)]
     """
 
-    def __init__(
-        self,
-        n_representations: int,
-        n_predictors: int,
-        *,
-        tasks: int,
-        task_rounds: int,
-        gap: float = 0.1,
-        predictor_gap: float | None = None,
-        branchings: int = 0,
-        predictor_branchings: int = 0,
-        children: int = 7,
-        seed: int = 0,
-    ) -> None:
-        super().__init__(n_representations, n_predictors, tasks, task_rounds, seed)
-        self.gap = self._number("gap", gap, 0, 0.25)
-        self.predictor_gap = self._number(
-            "predictor_gap", gap if predictor_gap is None else predictor_gap, 0, 0.25
-        )
-        self._set_branchings(branchings, predictor_branchings)
-        self.children = self._count("children", children, 1)
+    _: KW_ONLY
+    gap: float = 0.1
+    predictor_gap: float | None = None
+    branchings: int = 0
+    predictor_branchings: int = 0
+    children: int = 7
 
     def _streams(self) -> tuple[Environment, Environment]:
+        self.gap = self._number("gap", self.gap, 0, 0.25)
+        self.predictor_gap = self._gap("predictor_gap", self.predictor_gap, self.gap)
+        outer, inner = self._both_branchings(self.branchings, self.predictor_branchings)
+        children = self._count("children", self.children, 1, MAX_EXPERTS // max(1, outer, inner))
+
         def level(n: int, rounds: int, gap: float, branchings: int) -> Stochastic:
             # Each level is half of the loss, so it needs twice the gap.
-            return Stochastic(n, rounds, gap=2 * gap, branchings=branchings, children=self.children)
+            return Stochastic(n, rounds, gap=2 * gap, branchings=branchings, children=children)
 
         return (
-            level(self.n_experts, self.rounds, self.gap, self.branchings),
-            level(
-                self.n_predictors, self.task_rounds, self.predictor_gap, self.predictor_branchings
-            ),
+            level(self.n_experts, self.rounds, self.gap, outer),
+            level(self.n_predictors, self.task_rounds, self.predictor_gap, inner),
         )
 
 
+@dataclass(repr=False, eq=False)
 class AdversarialLifelong(_TwoLevels):
     """The world of Theorem 8 of Wu, Hong and Lu: `Adversarial` at both levels.
 
@@ -158,27 +161,19 @@ class AdversarialLifelong(_TwoLevels):
         predictor in each task.
     """
 
-    def __init__(
-        self,
-        n_representations: int,
-        n_predictors: int,
-        *,
-        tasks: int,
-        task_rounds: int,
-        branchings: int = 0,
-        predictor_branchings: int = 0,
-        seed: int = 0,
-    ) -> None:
-        super().__init__(n_representations, n_predictors, tasks, task_rounds, seed)
-        self._set_branchings(branchings, predictor_branchings)
+    _: KW_ONLY
+    branchings: int = 0
+    predictor_branchings: int = 0
 
     def _streams(self) -> tuple[Environment, Environment]:
+        outer, inner = self._both_branchings(self.branchings, self.predictor_branchings)
         return (
-            Adversarial(self.n_experts, self.rounds, branchings=self.branchings),
-            Adversarial(self.n_predictors, self.task_rounds, branchings=self.predictor_branchings),
+            Adversarial(self.n_experts, self.rounds, branchings=outer),
+            Adversarial(self.n_predictors, self.task_rounds, branchings=inner),
         )
 
 
+@dataclass(repr=False, eq=False)
 class ForkingLifelong(_TwoLevels):
     """The world of Theorem 9 of Wu, Hong and Lu: each new task forks the best representation.
 
@@ -197,33 +192,26 @@ class ForkingLifelong(_TwoLevels):
         about the largest gap that one task is too short to reveal.
     """
 
-    def __init__(
-        self,
-        n_representations: int,
-        n_predictors: int,
-        *,
-        tasks: int,
-        task_rounds: int,
-        gap: float | None = None,
-        predictor_gap: float | None = None,
-        seed: int = 0,
-    ) -> None:
-        super().__init__(n_representations, n_predictors, tasks, task_rounds, seed)
-        self._count("n_representations", self.n_experts, 2, MAX_EXPERTS // self.tasks)
-        self.gap = self._gap("gap", gap, self.n_experts)
-        self.predictor_gap = self._gap("predictor_gap", predictor_gap, self.n_predictors)
-
-    def _gap(self, name: str, given: float | None, n: int) -> float:
-        hardest = min(1.0, math.sqrt(math.log(n) / self.task_rounds)) / 4
-        return self._number(name, hardest if given is None else given, 0, 0.25)
+    _: KW_ONLY
+    gap: float | None = None
+    predictor_gap: float | None = None
 
     def _streams(self) -> tuple[Environment, Environment]:
+        def hardest(n: int) -> float:
+            return min(1.0, math.sqrt(math.log(n) / self.task_rounds)) / 4
+
+        self._count("n_representations", self.n_experts, 2, MAX_EXPERTS // self.tasks)
+        self.gap = self._gap("gap", self.gap, hardest(self.n_experts))
+        self.predictor_gap = self._gap(
+            "predictor_gap", self.predictor_gap, hardest(self.n_predictors)
+        )
         return (
             _Forking(self.n_experts, self.rounds, self.tasks, 2 * self.gap),
             Stochastic(self.n_predictors, self.task_rounds, gap=2 * self.predictor_gap),
         )
 
 
+@dataclass(repr=False, eq=False)
 class ContinuumLifelong(_TwoLevels):
     """A `Continuum` of representations, and in each task a new one of predictors.
 
@@ -231,20 +219,11 @@ class ContinuumLifelong(_TwoLevels):
     it has Lipschitz constant ``lipschitz / 2`` in each.
     """
 
-    def __init__(
-        self,
-        n_representations: int,
-        n_predictors: int,
-        *,
-        tasks: int,
-        task_rounds: int,
-        lipschitz: float = 4.0,
-        seed: int = 0,
-    ) -> None:
-        super().__init__(n_representations, n_predictors, tasks, task_rounds, seed)
-        self.lipschitz = self._number("lipschitz", lipschitz, 0, 1e9)
+    _: KW_ONLY
+    lipschitz: float = 4.0
 
     def _streams(self) -> tuple[Environment, Environment]:
+        self.lipschitz = self._number("lipschitz", self.lipschitz, 0, 1e9)
         return (
             Continuum(self.n_experts, self.rounds, lipschitz=self.lipschitz),
             Continuum(self.n_predictors, self.task_rounds, lipschitz=self.lipschitz),

@@ -1,4 +1,4 @@
-"""Theorems 5, 6, 8 and 9 and Corollary 7 of Wu, Hong and Lu."""
+"""Theorems 5, 6, 8 and 9 of Wu, Hong and Lu."""
 
 from __future__ import annotations
 
@@ -145,6 +145,7 @@ def theorem_9(effort: Effort) -> Evidence:
 
     def without_forks(tasks: int) -> Floats:
         gap = forking(4096, tasks).gap
+        assert gap is not None
         world = StochasticLifelong(
             4, 4, tasks=tasks, task_rounds=4096 // tasks, gap=gap, predictor_gap=0
         )
