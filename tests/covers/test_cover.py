@@ -202,6 +202,15 @@ def test_a_state_that_would_read_out_of_bounds_is_refused(name):
         hr.Cover.__new__(hr.Cover)._import(saved_settings, saved)
 
 
+def test_a_round_stored_by_several_threads_is_whole(monkeypatch):
+    monkeypatch.setattr("hedgerow.covers.history._BYTES_WORTH_A_THREAD", 100)
+    monkeypatch.setattr("hedgerow.covers.history.numerics.thread_count", lambda: 3)
+    matrix, cover = smooth(np.random.default_rng(9), 20, 301), hr.Cover(301, 0.05)
+    for losses in matrix:
+        cover.observe(losses)
+    assert_cover_and_packing(cover, matrix, 0.05)
+
+
 def test_two_threads_take_turns():
     matrix = smooth(np.random.default_rng(9), 20, 3000)
     cover = hr.Cover(3000, 0.05)

@@ -36,6 +36,36 @@ def test_a_learner_of_ones_own_runs_and_is_copied():
     assert copy.deepcopy(own.covered).update(MATRIX[0]) == own.covered.update(MATRIX[0])
 
 
+class Bare:
+    """Has only what the docs ask of a user's learner."""
+
+    def __init__(self, n):
+        self.inner = hr.Hedge(n)
+
+    @property
+    def weights(self):
+        return self.inner.weights
+
+    def update(self, losses, parents):
+        self.inner.update(losses, parents)
+
+
+def test_weights_and_update_are_all_that_a_learner_needs(tmp_path):
+    bare, ours = (run_covered(learner, MATRIX, 0.05) for learner in (Bare, hr.Hedge))
+    assert bare.regret == pytest.approx(ours.regret)
+    bare, ours = bare.covered, ours.covered
+    assert isinstance(bare.learner, Bare)
+    assert bare.mix(MATRIX[3]) == pytest.approx(ours.mix(MATRIX[3]))
+    assert_array_equal(bare.top(3)[0], ours.top(3)[0])
+    assert bare.weights[[bare.sample(rng=0), *bare.sample(20, rng=0)]].all()
+    assert np.isinf(bare.regret_bound()).all()
+    assert_array_equal(copy.deepcopy(bare).regret, bare.regret)
+    with pytest.raises(TypeError, match="as its learner: use pickle"):
+        Covered(Bare, 200, 0.05).save(tmp_path / "covered")
+    trace = hr.run(Covered(Bare, 200, 0.05), hr.environments.Recorded(MATRIX))
+    assert trace.regret[-1] == pytest.approx(ours.regret.max())
+
+
 def test_questions_are_answered_in_the_pools_ids(tmp_path):
     covered = Covered(hr.BranchingHedge, 200, 0.05)
     for losses in MATRIX:
@@ -58,9 +88,17 @@ def test_a_loss_that_the_learner_refuses_changes_neither_part():
     assert snapshot(covered) == before
 
 
-def test_the_cover_sees_what_a_clipping_learner_sees():
-    clipping = run_covered(hr.BranchingHedge(1, clip=True), 5 * MATRIX, 0.1)
-    plain = run_covered(hr.BranchingHedge, (5 * MATRIX).clip(0, 1), 0.1)
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda clip: hr.BranchingHedge(1, clip=clip),
+        lambda clip: hr.Muscada([0.5], None, 0.5, clip=clip),
+    ],
+    ids=["range", "scales"],
+)
+def test_the_cover_sees_what_a_clipping_learner_sees(make):
+    clipping = run_covered(make(True), 5 * MATRIX, 0.1)
+    plain = run_covered(make(False), (5 * MATRIX).clip(0, 1), 0.1)
     assert_array_equal(clipping.n_active, plain.n_active)
     assert_array_equal(clipping.covered.regret, plain.covered.regret)
 
@@ -130,6 +168,21 @@ def test_a_loss_function_of_the_wrong_shape_is_refused():
     pool = BoxPool([(0, 1)], lambda points, y: abs(points - y), 4)
     with pytest.raises(ValueError, match=r"to return shape \(4,\), received \(4, 1\)"):
         run_covered(hr.AdaHedge, pool, 0.1, [0.5])
+
+
+def test_a_loss_that_is_not_finite_is_named_by_its_parameters():
+    pool = BoxPool([(0, 4)], lambda points, y: np.where(points[:, 0] > 3, np.inf, y), 4)
+    with pytest.raises(ValueError, match=r"at \[3.5\], received inf"):
+        run_covered(hr.AdaHedge, pool, 0.1, [0.5])
+
+
+def test_a_past_that_has_run_out_is_named():
+    covered = run_covered(hr.AdaHedge, np.zeros((2, 3)), 0.1).covered
+    covered.update([0, 0, 0])
+    with pytest.raises(ValueError, match="matrix of 2 rounds"):
+        covered.update([0, 1, 0])
+    with pytest.raises(ValueError, match="history has 1 observations"):
+        BoxPool([(0, 1)], distance, 4).history([0.5])(np.arange(2), np.arange(2))
 
 
 def test_the_sunspot_example(capsys):

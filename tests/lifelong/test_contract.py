@@ -132,7 +132,7 @@ def test_a_function_can_be_copied_but_not_saved(tmp_path):
     life = hr.Lifelong(2, 3, predictor_learner=lambda n: hr.Hedge(n, eta=n))
     life.update(np.eye(2, 3))
     assert np.array_equal(copy.deepcopy(life).weights, life.weights)
-    with pytest.raises(TypeError, match="function given as predictor_learner"):
+    with pytest.raises(TypeError, match="as its predictor_learner: use pickle"):
         life.save(tmp_path / "life")
 
 

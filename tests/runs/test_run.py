@@ -73,6 +73,68 @@ def test_what_a_users_learner_pays_is_not_taken_on_trust():
     assert trace.pseudo_regret is None
 
 
+class Exploring(hr.FollowTheLeader):
+    @property
+    def weights(self):
+        return 0.5 * super().weights + 0.25
+
+
+class Contrary(hr.FollowTheLeader):
+    def update(self, losses):
+        return super().update(1 - losses)
+
+
+@pytest.mark.parametrize(
+    ("learner", "paid"),
+    [
+        (Exploring(2), [1.5, 2.25]),
+        (Contrary(2), [1.5, 4.5]),
+        (hr.FollowTheLeader(2, loss_range=(0, 1), clip=True), [1.5, 1.5]),
+    ],
+    ids=["weights", "update", "clip"],
+)
+def test_books_that_a_learner_keeps_of_another_game_are_not_used(learner, paid):
+    trace = hr.run(learner, Recorded([[0, 3], [0, 3]]))
+    assert_array_equal(trace.paid, paid)
+    assert_array_equal(trace.regret, paid)
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.float64])
+def test_a_users_learner_gets_losses_of_its_own_in_float64(rng, dtype):
+    class Careless:
+        weights = np.full(3, 1 / 3)
+
+        def update(self, losses):
+            np.negative(losses, out=losses)
+            self.weights = self.weights * np.exp(losses) / (self.weights @ np.exp(losses))
+
+    world = Recorded((rng.random((20, 3)) < 0.5).astype(dtype))
+    assert_allclose(hr.run(Careless(), world).regret, hr.run(hr.Hedge(3, 1), world).regret)
+
+
+def test_rounding_in_a_users_weights_earns_it_nothing():
+    trace = hr.run(Fixed([0.499996, 0.499996]), Recorded(np.full((5, 2), 1e6)))
+    assert_array_equal(trace.regret, 0)
+
+
+@pytest.mark.parametrize(
+    "update",
+    [
+        lambda self, losses, children: self.inner.update(losses, children),
+        lambda self, losses, *, parents: self.inner.update(losses, parents),
+    ],
+)
+def test_parents_arrive_however_update_names_them(update):
+    members = {"update": update, "weights": property(lambda self: self.inner.weights)}
+    learner = type("Wrapper", (), {**members, "inner": hr.Hedge(5)})()
+    assert_allclose(hr.run(learner, BRANCHING).regret, hr.run(hr.Hedge(5), BRANCHING).regret)
+
+
+def test_a_masked_loss_is_not_played():
+    with pytest.raises(ValueError, match="masked"):
+        Recorded(np.ma.masked_equal([[0, 1]], 1))
+
+
 def test_a_memory_map_gives_what_replay_gives(rng, tmp_path):
     np.save(tmp_path / "losses.npy", rng.random((50, 7), dtype=np.float32))
     matrix = np.load(tmp_path / "losses.npy", mmap_mode="r")
@@ -132,7 +194,7 @@ PAIR = Stochastic(2, 5, branchings=1)
 @pytest.mark.parametrize(
     ("learner", "world", "message"),
     [
-        (hr.Hedge(3), PAIR, r"starts with 2 experts, but Hedge has 3; .*BranchingHedge\(2\)"),
+        (hr.Hedge(3), PAIR, r"starts with 2 experts, but Hedge has 3; .*AdaHedge\(2\)"),
         (hr.Hedge, PAIR, "an instance, not the class Hedge"),
         (PAIR, hr.Hedge(2), "second argument needs"),
         (hr.Hedge(2), np.zeros((3, 2)), r"Recorded\(matrix\)"),
@@ -143,10 +205,15 @@ PAIR = Stochastic(2, 5, branchings=1)
         (Fixed([0.5, 0.5]), PAIR, r"needs update\(losses, parents=None\)"),
         (Fixed([0.5, 0.6]), PAIR, "sum 1.1"),
         (Fixed([np.nan, 1]), PAIR, "sum nan"),
-        (Fixed(print), PAIR, "no array of weights"),
+        (Fixed(print), PAIR, "an attribute or a @property"),
         (Fixed([1, 0]), Recorded([[0, np.nan]]), "expert 1 is nan"),
         (Fixed([1, 0]), Scripted([Round([0, 0, 0], [2])]), "ids from 0 to 1"),
         (Fixed([1, 0]), Scripted([Round([0])]), r"need shape \(2,\)"),
+        (Fixed([1, 0]), Scripted([Round([0, 0, 0], [0.5])]), "ids from 0 to 1"),
+        (Fixed([1, 0]), Scripted([Round([0, 0], gaps=[0, 1, 1])]), "gaps need"),
+        (hr.Hedge(2), Scripted([Round([0, 0], gaps=[0, 1, 1])]), "gaps need"),
+        (hr.Hedge(2), Scripted([Round([0, 0]), Round([0, 5])]), r"0 to 5.*AdaHedge\(2\)"),
+        (hr.AdaHedge(2), Recorded([[0, np.nan]]), "must be finite$"),
         (hr.Hedge(2), Scripted([Round([0, 0])]), "stopped after 1"),
         (hr.Hedge(2), Scripted([np.zeros(2)]), r"needs to yield Round\(losses\)"),
     ],

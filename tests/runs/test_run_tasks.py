@@ -70,7 +70,7 @@ def test_two_levels_of_cover():
     ("learner", "world", "message"),
     [
         (hr.Hedge(3), ForkingLifelong(3, 2, **TASKS), r"has tasks.*Lifelong\(3, 2\)"),
-        (hr.Lifelong(3, 2), Stochastic(3, 5), r"has none.*BranchingHedge\(3\)"),
+        (hr.Lifelong(3, 2), Stochastic(3, 5), r"has none.*AdaHedge\(3\)"),
         (
             hr.Lifelong(2, 3),
             ForkingLifelong(3, 2, **TASKS),

@@ -82,6 +82,10 @@ class BoxPool:
         losses = as_losses("BoxPool", self.loss(points, observation))
         if losses.shape != (len(points),):
             refuse("BoxPool", "loss", f"to return shape ({len(points)},)", losses.shape)
+        if not np.isfinite(losses).all():
+            point = np.flatnonzero(~np.isfinite(losses))[0]
+            wanted = f"to be finite all over the box, so also at {points[point].tolist()}"
+            refuse("BoxPool", "loss", wanted, float(losses[point]))
         return losses
 
     def history(self, observations: Sequence[Any]) -> HistoryFunction:
@@ -89,6 +93,11 @@ class BoxPool:
         return functools.partial(self._recompute, observations)
 
     def _recompute(self, observations: Sequence[Any], rounds: Ids, candidates: Ids) -> Floats:
+        if rounds.max(initial=-1) >= len(observations):
+            raise ValueError(
+                f"BoxPool: the history has {len(observations):,} observations, but the cover has "
+                f"seen {rounds.max() + 1:,} rounds: add each round's observation to that list"
+            )
         points = np.asfortranarray(self.points[candidates])
         return np.array([self.loss(points, observations[t]) for t in rounds.tolist()])
 

@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from hedgerow import _core
 from hedgerow._checks import check_count, refuse
+from hedgerow._given_code import SaveableUnlessGivenCode
 from hedgerow._types import Arrays, Floats, Ids, Settings
 from hedgerow.covers._search import ActiveIndex, find_leavers
 from hedgerow.covers.history import HistoryFunction, RecomputedHistory, StoredHistory
 from hedgerow.covers.inputs import Epsilon, EpsilonSchedule, MemoryBudget, as_losses, check_epsilon
-from hedgerow.covers.saving import SaveableUnlessGivenCode, checked_ids
+from hedgerow.covers.saving import checked_ids
 
 _SMALLEST_BATCH = 16
 

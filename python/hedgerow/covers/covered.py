@@ -9,12 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hedgerow._checks import refuse
+from hedgerow._given_code import SaveableUnlessGivenCode
+from hedgerow._guests import is_ours, looks_like_a_learner
 from hedgerow._types import Arrays, Floats, Ids, Seed, Settings
 from hedgerow.covers.cover import Cover
+from hedgerow.covers.guest import Guest
 from hedgerow.covers.history import HistoryFunction
 from hedgerow.covers.inputs import Epsilon, as_losses
-from hedgerow.covers.saving import SaveableUnlessGivenCode, import_part, prefixed
+from hedgerow.covers.saving import import_part, prefixed
 from hedgerow.covers.two_level import LifelongCover
+from hedgerow.learners.base import Learner
+from hedgerow.learners.muscada import MultiScale
+from hedgerow.lifelong import Lifelong
 from hedgerow.storage import exported_class
 
 AnyCover = TypeVar("AnyCover", Cover, LifelongCover)
@@ -23,15 +29,18 @@ AnyCover = TypeVar("AnyCover", Cover, LifelongCover)
 class _BehindCover(SaveableUnlessGivenCode, Generic[AnyCover]):
     """A learner, its cover, and the pool's true total losses."""
 
-    learner: Any
     cover: AnyCover
     _totals: Floats
 
-    def _adopt(self, learner: Any) -> None:
-        self.learner = learner
+    def _adopt(self, player: Any) -> None:
+        self._player = player  # One of hedgerow's learners, or a `Guest`.
         self._lock = threading.Lock()
-        settings = getattr(learner, "_settings", {})
-        self._clip_to = settings["loss_range"] if settings.get("clip") else None
+        self._clip_to = _clipping_range(player)
+
+    @property
+    def learner(self) -> Any:
+        """The learner over the active set. Read it, but do not drive it."""
+        return self._player.learner if isinstance(self._player, Guest) else self._player
 
     def _clipped(self, losses: ArrayLike) -> ArrayLike:
         """The cover and the regret must see the losses that a clipping learner sees."""
@@ -55,7 +64,7 @@ class _BehindCover(SaveableUnlessGivenCode, Generic[AnyCover]):
     @property
     def total_paid(self) -> float:
         """The sum of what the rounds paid."""
-        return float(self.learner.total_paid)
+        return float(self._player.total_paid)
 
     def __repr__(self) -> str:
         return f"<{type(self.learner).__name__} behind {self.cover!r}>"
@@ -67,17 +76,17 @@ class _BehindCover(SaveableUnlessGivenCode, Generic[AnyCover]):
         with self._lock:
             cover, cover_arrays = self.cover._export()
             arrays = self._own_arrays() | prefixed("cover", cover_arrays)
-            name = type(self.learner).__name__
-            if exported_class(name) is not type(self.learner):
-                return {"cover": cover, "own_learner": copy.deepcopy(self.learner)}, arrays
-            learner, learner_arrays = self.learner._export()
+            name = type(self._player).__name__
+            if exported_class(name) is not type(self._player):
+                return {"cover": cover, "learner": copy.deepcopy(self._player)}, arrays
+            learner, learner_arrays = self._player._export()
         settings = {"cover": cover, "learner": learner, "learner_class": name}
         return settings, arrays | prefixed("learner", learner_arrays)
 
     def _import_parts(self, cover: type[AnyCover], settings: Settings, arrays: Arrays) -> None:
         self.cover = import_part("cover", cover, settings, arrays)
-        if "own_learner" in settings:
-            self._adopt(settings["own_learner"])
+        if isinstance(settings["learner"], Guest | Learner | Lifelong):  # Only pickle brings these.
+            self._adopt(settings["learner"])
         elif cls := exported_class(settings["learner_class"]):
             self._adopt(import_part("learner", cls, settings, arrays))
         else:
@@ -87,9 +96,10 @@ class _BehindCover(SaveableUnlessGivenCode, Generic[AnyCover]):
 class Covered(_BehindCover[Cover]):
     """Runs a learner on the active set of a `Cover`, and answers for the whole pool.
 
-    `learner` is a class or function that is called with 1, or a fresh learner of one expert. It
-    needs `update(losses, parents)`. The other arguments are the cover's. A round that either part
-    refuses changes neither. The parts are `learner` and `cover`; read them, but do not drive them.
+    `learner` is a class or function that is called with 1, or a fresh learner of one expert. One
+    of your own needs `weights` and `update(losses, parents)`, as for `run`. The other arguments are
+    the cover's. A round that either part refuses changes neither. The parts are `learner` and
+    `cover`; read them, but do not drive them.
 
     >>> from hedgerow import AdaHedge
     >>> covered = Covered(AdaHedge, 4, epsilon=0.1)
@@ -108,7 +118,8 @@ class Covered(_BehindCover[Cover]):
         *,
         memory_limit: float | None = None,
     ) -> None:
-        self._adopt(_fresh("Covered", learner, 1))
+        made = _fresh("Covered", learner, 1)
+        self._adopt(made if isinstance(made, Learner) and is_ours(made) else Guest(made))
         history = self._clipped_history(history)
         self.cover = Cover(n_candidates, epsilon, history, memory_limit=memory_limit)
         self._totals = np.zeros(self.cover.n_candidates)
@@ -123,7 +134,7 @@ class Covered(_BehindCover[Cover]):
                 refuse("Covered", "losses", "one dimension", step.losses.shape)
             pool = step.losses[:, 0]
             try:
-                paid = self.learner.update(pool.take(step.active), step.parents)
+                paid = self._player.update(pool.take(step.active), step.parents)
             except ValueError as error:
                 if not hasattr(error, "expert") or not hasattr(error, "complaint"):
                     raise
@@ -143,7 +154,7 @@ class Covered(_BehindCover[Cover]):
         """Each candidate's probability in the coming round, which is 0 unless it is active."""
         weights = np.zeros(self.n_experts)
         with self._lock:
-            weights[self.cover.active] = self.learner.weights
+            weights[self.cover.active] = self._player.weights
         return weights
 
     @overload
@@ -153,13 +164,13 @@ class Covered(_BehindCover[Cover]):
     def sample(self, size: int | None = None, rng: Seed = None) -> int | Ids:
         """Draw one candidate from the weights, or `size` of them with replacement."""
         with self._lock:
-            drawn: Ids = self.cover.active[self.learner.sample(size, rng)]
+            drawn: Ids = self.cover.active[self._player.sample(size, rng)]
         return int(drawn) if size is None else drawn
 
     def top(self, count: int = 10) -> tuple[Ids, Floats]:
         """Ids and weights of up to `count` active candidates, heaviest first."""
         with self._lock:
-            positions, weights = self.learner.top(count)
+            positions, weights = self._player.top(count)
             return self.cover.active[positions], weights
 
     def mix(self, forecasts: ArrayLike) -> float:
@@ -167,7 +178,7 @@ class Covered(_BehindCover[Cover]):
         if np.shape(forecasts) != (self.n_experts,):
             refuse("mix", "forecasts", f"shape ({self.n_experts},)", np.shape(forecasts))
         with self._lock:
-            return float(self.learner.mix(np.asanyarray(forecasts)[self.cover.active]))
+            return float(self._player.mix(np.asanyarray(forecasts)[self.cover.active]))
 
     @property
     def regret(self) -> Floats:
@@ -177,8 +188,10 @@ class Covered(_BehindCover[Cover]):
 
     def regret_bound(self) -> Floats:
         """The learner's bound for each representative, plus the error that the cover made."""
+        if isinstance(self._player, Guest):
+            return np.full(self.n_experts, np.inf)
         with self._lock:
-            room: Floats = self.learner.regret_bound() - self.learner.regret
+            room: Floats = self._player.regret_bound() - self._player.regret
             return self.total_paid - self._totals + room[self.cover._cells]
 
     def _import(self, settings: Settings, arrays: Arrays) -> None:
@@ -226,7 +239,7 @@ class CoveredLifelong(_BehindCover[LifelongCover]):
     def start_task(self, *, restart_predictors: bool = False) -> None:
         """Begin a task. See `LifelongCover.restart_predictors` for the option."""
         with self._lock:
-            self.learner.start_task(1 if restart_predictors else None)
+            self._player.start_task(1 if restart_predictors else None)
             if restart_predictors:
                 self.cover.restart_predictors()
             self._finished_best += self._totals.min(axis=1)
@@ -238,7 +251,7 @@ class CoveredLifelong(_BehindCover[LifelongCover]):
             step = self.cover._plan(self._clipped(losses))
             table = step.upper.losses
             try:
-                paid = self.learner.update(
+                paid = self._player.update(
                     table.take(step.predictors.pairs), step.upper.parents, step.predictor_parents
                 )
             except ValueError as error:
@@ -252,7 +265,7 @@ class CoveredLifelong(_BehindCover[LifelongCover]):
         """Each pair's probability in the coming round, as a (G, H) matrix."""
         weights = np.zeros(self.cover.shape)
         with self._lock:
-            weights.put(self.cover._predictors.pairs, self.learner._core.weights())
+            weights.put(self.cover._predictors.pairs, self._player._core.weights())
         return weights
 
     @property
@@ -260,19 +273,19 @@ class CoveredLifelong(_BehindCover[LifelongCover]):
         """Each representation's probability in the coming round."""
         weights = np.zeros(self.cover.shape[0])
         with self._lock:
-            weights[self.cover.active] = self.learner.representation_weights
+            weights[self.cover.active] = self._player.representation_weights
         return weights
 
     def sample(self, rng: Seed = None) -> tuple[int, int]:
         """Draw a representation and a predictor of the pool."""
         with self._lock:
-            row, column = self.learner.sample(rng=rng)
+            row, column = self._player.sample(rng=rng)
             return int(self.cover.active[row]), int(self.cover.active_predictors(row)[column])
 
     def mix(self, forecasts: ArrayLike) -> float:
         """The weighted mean of a (G, H) table of forecasts. Only the active ones are read."""
         with self._lock:
-            return float(self.learner.mix(self.cover.select(forecasts)))
+            return float(self._player.mix(self.cover.select(forecasts)))
 
     @property
     def regret(self) -> Floats:
@@ -293,20 +306,35 @@ class CoveredLifelong(_BehindCover[LifelongCover]):
 
 def _fresh(owner: str, learner: Any, *sizes: int) -> Any:
     """`learner` if it is one, or what it makes; it must hold one expert and have played nothing."""
+    is_maker = isinstance(learner, type) or (callable(learner) and not hasattr(learner, "update"))
     try:
-        made = learner(*sizes) if callable(learner) else learner
+        made = learner(*sizes) if is_maker else learner
     except (TypeError, ValueError) as error:
         call = f"{getattr(learner, '__name__', 'learner')}({', '.join(map(str, sizes))})"
         raise ValueError(
             f"{owner}: learner needs to be made by you, for one expert, as {call} fails: {error}"
         ) from error
-    if not hasattr(made, "update") or hasattr(made, "n_predictors") != (len(sizes) == 2):
-        kind = "a Lifelong" if len(sizes) == 2 else "a single-task learner"
+    if len(sizes) == 2:
+        kind, fits = "hedgerow's Lifelong", isinstance(made, Lifelong) and is_ours(made)
+    else:
+        kind = "a single-task learner with `weights` and `update`"
+        fits = looks_like_a_learner(made) and not hasattr(made, "start_task")
+    if not fits:
         refuse(owner, "learner", f"{kind}, or a class or function that makes one", learner)
-    experts = np.sum(getattr(made, "n_predictors", getattr(made, "n_experts", 1)))
+    experts = np.sum(made.n_predictors) if len(sizes) == 2 else np.size(made.weights)
     if experts != 1 or getattr(made, "rounds", 0):
         refuse(owner, "learner", "one expert and no rounds, since the cover adds the rest", made)
     return made
+
+
+def _clipping_range(learner: Any) -> tuple[float, float] | None:
+    settings = getattr(learner, "_settings", {})
+    if not settings.get("clip"):
+        return None
+    if isinstance(learner, MultiScale):  # Every expert has the scale of the first.
+        return learner.center - learner.scales[0], learner.center + learner.scales[0]
+    low, high = settings["loss_range"]
+    return low, high
 
 
 def _clip(losses: ArrayLike, loss_range: tuple[float, float]) -> NDArray[Any]:

@@ -4,11 +4,13 @@ The cover counts the rounds, so whatever a failed round recorded is overwritten 
 """
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hedgerow._core import numerics
 from hedgerow._types import Arrays
 from hedgerow.covers._search import gather
 from hedgerow.covers.inputs import STORED_TYPES
@@ -16,6 +18,7 @@ from hedgerow.covers.inputs import STORED_TYPES
 HistoryFunction = Callable[[NDArray[np.intp], NDArray[np.intp]], ArrayLike]
 
 _LARGEST_BLOCK_BYTES = 1 << 26
+_BYTES_WORTH_A_THREAD = 3 << 20
 # Recomputing may round differently, for instance in another batch size or in float32.
 _RECOMPUTED_TOLERANCE = 1e-4
 
@@ -44,7 +47,7 @@ class StoredHistory:
             start, block = rounds, np.zeros((length, *losses.shape), dtype)
             self.blocks.append((start, block))
             self.nbytes += block.nbytes
-        block[rounds - start] = losses
+        _copy_on_threads(block[rounds - start], losses)
 
     def fill(self, rounds: int, candidates: NDArray[np.int32], out: NDArray[np.float64]) -> None:
         """Write the candidates' first `rounds` rounds to the leading columns of `out`."""
@@ -71,6 +74,22 @@ class StoredHistory:
             self.blocks.append((start, block))
             self.nbytes += block.nbytes
             start += len(block)
+
+
+def _copy_on_threads(target: NDArray[Any], source: NDArray[Any]) -> None:
+    """The target is untouched memory, which the system is slow to supply, but supplies to several
+    threads at once."""
+    count = min(numerics.thread_count(), target.nbytes // _BYTES_WORTH_A_THREAD)
+    if count < 2:
+        target[...] = source
+        return
+    own, *others = zip(np.array_split(target, count), np.array_split(source, count), strict=True)
+    # Leaving the block waits for the workers, so none writes to a round that was given up.
+    with ThreadPoolExecutor(len(others)) as workers:
+        copies = [workers.submit(np.copyto, *pair) for pair in others]
+        np.copyto(*own)
+    for copy in copies:
+        copy.result()
 
 
 def _narrowed(losses: NDArray[Any], at_least: np.dtype[Any]) -> NDArray[Any]:

@@ -18,7 +18,7 @@ from hedgerow.covers.inputs import Epsilon, MemoryBudget
 
 @dataclass(frozen=True, repr=False)
 class CoveredRun:
-    """What `run_covered` did. `covered` can be asked for its weights, or play on."""
+    """What `run_covered` did. `covered` can be asked for its weights, regret and cover."""
 
     covered: Covered
     paid: Floats
@@ -81,12 +81,13 @@ def run_covered(
         size, history, rounds = matrix.shape[1], functools.partial(_look_up, matrix), matrix
 
     covered = Covered(learner, size, epsilon, history, memory_limit=memory_limit)
+    unit = "observation" if isinstance(pool, BoxPool) else "row"
     paid, n_active = [], []
     for losses in rounds:
         try:
             paid.append(covered.update(losses))
         except ValueError as error:
-            raise ValueError(f"row {len(paid)}: {error}") from None
+            raise ValueError(f"{unit} {len(paid)}: {error}") from error
         n_active.append(covered.n_active)
         if progress is not None:
             progress(len(paid))
@@ -98,4 +99,9 @@ def run_covered(
 
 
 def _look_up(matrix: NDArray[Any], rounds: Ids, candidates: Ids) -> NDArray[Any]:
+    if len(rounds) > len(matrix):
+        raise ValueError(
+            f"this cover reads its past from a matrix of {len(matrix):,} rounds, so it cannot play "
+            "on; to play a round at a time, use Covered"
+        )
     return matrix[: len(rounds), candidates]  # A cover always asks for all past rounds.

@@ -1,27 +1,11 @@
-"""Saving objects that are made of parts, and may hold a user's code."""
+"""Saving objects that are made of parts."""
 
 from typing import Any, TypeVar
 
-from hedgerow._types import Arrays, PathLike, Settings
+from hedgerow._types import Arrays, Settings
 from hedgerow.storage import Saveable
 
 Part = TypeVar("Part", bound=Saveable)
-
-
-class SaveableUnlessGivenCode(Saveable):
-    """Its settings may hold a user's function or object, which pickle takes but a file does not."""
-
-    def save(self, path: PathLike) -> None:
-        """Write the whole state, for `hedgerow.load`. If this fails, an older file stays whole."""
-        try:
-            super().save(path)
-        except TypeError as error:
-            if "JSON" not in str(error):
-                raise
-            raise TypeError(
-                f"a file cannot hold the function or learner of your own that this "
-                f"{type(self).__name__} was given: use pickle"
-            ) from None
 
 
 def prefixed(name: str, arrays: Arrays) -> Arrays:

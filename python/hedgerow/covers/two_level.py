@@ -7,12 +7,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from hedgerow import _core
 from hedgerow._checks import check_count
+from hedgerow._given_code import SaveableUnlessGivenCode
 from hedgerow._types import Arrays, Floats, Ids, Settings
 from hedgerow.covers._search import ActiveIndex, find_leavers
 from hedgerow.covers.cover import Cover, Step
 from hedgerow.covers.history import HistoryFunction
 from hedgerow.covers.inputs import Epsilon, EpsilonSchedule, as_losses
-from hedgerow.covers.saving import SaveableUnlessGivenCode, checked_ids, import_part, prefixed
+from hedgerow.covers.saving import checked_ids, import_part, prefixed
 
 
 class Predictors(NamedTuple):

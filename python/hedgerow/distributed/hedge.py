@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from hedgerow._checks import check_count, refuse
 from hedgerow._core import blocks
+from hedgerow._picking import heaviest
 from hedgerow._types import Floats, Ids, Settings
 from hedgerow.distributed import graph
 from hedgerow.learners.hedge import BranchingHedge, Hedge
@@ -172,7 +173,4 @@ def _masses(totals: Floats, rate: float, least: float) -> Floats:
 
 def _heaviest(masses: Floats, count: int) -> tuple[Ids, Floats, float]:
     """The positions and masses of the `count` heaviest, and the sum of all."""
-    bar = np.partition(masses, -count)[-count] if 0 < count < len(masses) else 0
-    above, tied = np.flatnonzero(masses > bar), np.flatnonzero(masses == bar)[:count]
-    order = np.concatenate([above[np.argsort(-masses[above], kind="stable")], tied])[:count]
-    return order, masses[order], float(masses.sum())
+    return *heaviest(masses, count), float(masses.sum())

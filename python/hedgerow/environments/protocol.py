@@ -79,7 +79,7 @@ class Environment(abc.ABC):
 
     def suitable_learner(self) -> str:
         """A learner that fits, as source code, for the error that one that does not will get."""
-        return f"BranchingHedge({self.n_experts})"
+        return f"AdaHedge({self.n_experts})"  # It takes any finite losses.
 
     def __iter__(self) -> Iterator[Round]:
         """The rounds for this environment's own seed, with no learner to look at."""

@@ -21,17 +21,16 @@ class Recorded(Environment):
 
     def __init__(self, matrix: ArrayLike) -> None:
         wanted = "Recorded: matrix needs numbers in a (rounds, experts) table"
+        if isinstance(matrix, np.ma.MaskedArray) and np.any(matrix.mask):
+            raise ValueError(f"{wanted}, received one with masked entries")
         try:
             self.matrix = np.asarray(matrix).view()
         except ValueError as error:
             raise ValueError(f"{wanted}, received rows of different lengths") from error
         if self.matrix.ndim != 2 or self.matrix.dtype.kind not in "biuf" or not self.matrix.size:
             raise ValueError(f"{wanted}, received {self.matrix.dtype} of shape {self.matrix.shape}")
-        self.matrix.flags.writeable = False  # A user's learner is handed its rows.
+        self.matrix.flags.writeable = False  # Its rows are handed out.
         super().__init__(self.matrix.shape[1], self.matrix.shape[0])
-
-    def suitable_learner(self) -> str:
-        return f"AdaHedge({self.n_experts}), which takes any finite losses"
 
     def play(self, rng: np.random.Generator, weights: WeightReader) -> Iterator[Round]:
         return map(Round, self.matrix)

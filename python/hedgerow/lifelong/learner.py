@@ -9,20 +9,20 @@ from numpy.typing import ArrayLike, NDArray
 from hedgerow import _core
 from hedgerow._checks import check_count, check_loss_range, refuse
 from hedgerow._core import lifelong
-from hedgerow._types import Arrays, Floats, Ids, PathLike, Seed, Settings
+from hedgerow._given_code import SaveableUnlessGivenCode
+from hedgerow._picking import draw, heaviest
+from hedgerow._types import Arrays, Floats, Ids, Seed, Settings
 from hedgerow.learners.hedge import BranchingHedge
 from hedgerow.learners.prod import BranchingProd
 from hedgerow.lifelong.recipes import LearnerFactory, Recipe
-from hedgerow.storage import Saveable
 
 Table: TypeAlias = ArrayLike | Sequence[ArrayLike]
 PredictorParents: TypeAlias = Mapping[int, ArrayLike]
 
 _ROLES = ("representation_learner", "predictor_learner")
-_SAMPLE_STRIDE = 61  # A prime, so that a sample seldom keeps to a few columns.
 
 
-class Lifelong(Saveable):
+class Lifelong(SaveableUnlessGivenCode):
     """Learns one representation for all tasks, and its best predictor afresh in each.
 
     An expert is a pair of a representation g and one of its predictors h. Each representation has
@@ -50,6 +50,8 @@ class Lifelong(Saveable):
     array([[0.3, 0.3],
            [0.2, 0.2]])
     """
+
+    _other_remedy = ", or give one of hedgerow's classes or a functools.partial of one"
 
     def __init__(
         self,
@@ -190,17 +192,16 @@ class Lifelong(Saveable):
         """Draw a representation and a predictor, or `size` of each with replacement."""
         generator = np.random.default_rng(rng)
         if size is None:
-            row = int(_draw(self.representation_weights, 1, generator)[0])
-            return row, int(_draw(self.predictor_weights(row), 1, generator)[0])
+            row = int(draw(self.representation_weights, 1, generator)[0])
+            return row, int(draw(self.predictor_weights(row), 1, generator)[0])
         size = check_count("sample", "size", size, 0, _core.numerics.memory_limit() // 48)
-        return self._pairs(_draw(self._core.weights().ravel(), size, generator))
+        return self._pairs(draw(self._core.weights().ravel(), size, generator))
 
     def top(self, count: int = 10) -> tuple[Ids, Ids, Floats]:
         """Representations, predictors and weights of up to `count` pairs, heaviest first."""
-        weights = self._core.weights().ravel()
-        count = min(check_count("top", "count", count, 0, _core.MAX_EXPERTS), len(weights))
-        chosen = _heaviest(weights, count)
-        return *self._pairs(chosen), weights[chosen]
+        count = check_count("top", "count", count, 0, _core.MAX_EXPERTS)
+        chosen, weights = heaviest(self._core.weights().ravel(), count)
+        return *self._pairs(chosen), weights
 
     def _pairs(self, positions: Ids) -> tuple[Ids, Ids]:
         counts = self.n_predictors
@@ -259,16 +260,6 @@ class Lifelong(Saveable):
         """A proved upper bound on `regret`, or infinity where a level's learner has none."""
         return self._core.regret_bound()
 
-    def save(self, path: PathLike) -> None:
-        """Write the whole state, for `hedgerow.load`. If this fails, an older file stays whole."""
-        for role, recipe in zip(_ROLES, self._recipes, strict=True):
-            if recipe.name is None:
-                raise TypeError(
-                    f"a file cannot hold the function given as {role}: give a class or a "
-                    "functools.partial of one, or use pickle"
-                )
-        super().save(path)
-
     def __repr__(self) -> str:
         return (
             f"<Lifelong: {self.n_representations:,} representations, "
@@ -305,23 +296,3 @@ def _check_counts(n_predictors: Any) -> Ids:
             "Lifelong", "n_predictors", "an integer, or one for each representation", n_predictors
         )
     return counts
-
-
-def _draw(weights: Floats, size: int, generator: np.random.Generator) -> Ids:
-    cumulative = weights.cumsum()
-    # Dividing makes the last sum exactly 1, which no draw reaches.
-    return np.searchsorted(cumulative / cumulative[-1], generator.random(size), side="right")
-
-
-def _heaviest(weights: Floats, count: int) -> Ids:
-    """The positions of the `count` largest weights, largest first; ties go to the lower one."""
-    if count == 0:
-        return np.empty(0, np.int64)
-    # A sample's count-th largest is a floor that few others pass, which spares a full partition.
-    is_sampled = len(weights) >= count * _SAMPLE_STRIDE**2
-    floor = np.partition(weights[::_SAMPLE_STRIDE] if is_sampled else weights, -count)[-count]
-    heavier = np.flatnonzero(weights > floor)
-    if len(heavier) >= count:
-        return heavier[_heaviest(weights[heavier], count)]
-    tied = np.flatnonzero(weights == floor)[: count - len(heavier)]
-    return np.concatenate([heavier[np.argsort(-weights[heavier], kind="stable")], tied])

@@ -10,6 +10,7 @@ import numpy as np
 
 from hedgerow import _core
 from hedgerow._checks import refuse
+from hedgerow._guests import is_ours
 from hedgerow._types import Settings
 from hedgerow.learners.base import Learner
 from hedgerow.storage import exported_class
@@ -73,7 +74,7 @@ class Recipe:
     def _build(self, n_experts: int) -> Learner:
         learner = self._call(n_experts)
         # The core plays the rounds, so it would ignore a subclass's own `update`.
-        if not (isinstance(learner, Learner) and learner.update.__module__.startswith("hedgerow.")):
+        if not (isinstance(learner, Learner) and is_ours(learner)):
             refuse("Lifelong", self._role, _WANTED, self._factory)
         if learner.n_experts != n_experts or learner.rounds:
             refuse(

@@ -12,8 +12,11 @@ def _with_children(totals: Floats, parents: Ids | None, axis: int = 0) -> Floats
     """The totals, followed along `axis` by a copy of each parent's."""
     if parents is None:
         return totals
-    parents, count = np.asarray(parents, dtype=np.int64), totals.shape[axis]
-    if len(parents) and not 0 <= parents.min() <= parents.max() < count:
+    parents, count = np.asarray(parents), totals.shape[axis]
+    if parents.shape == (0,):
+        return totals
+    is_ids = parents.ndim == 1 and parents.dtype.kind in "iu"
+    if not (is_ids and 0 <= parents.min() <= parents.max() < count):
         raise ValueError(f"the parents need ids from 0 to {count - 1}, received {parents}")
     return np.concatenate([totals, totals.take(parents, axis)], axis)
 

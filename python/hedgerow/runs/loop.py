@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from hedgerow._checks import check_count
+from hedgerow._guests import is_ours
 from hedgerow._progress import progress_bar
 from hedgerow._types import Floats, Ids
-from hedgerow.environments import Environment, Recorded, Round
+from hedgerow.environments import Environment, LifelongEnvironment, Round
 from hedgerow.runs.players import Player, player_for
 from hedgerow.runs.trace import Trace
 
@@ -81,15 +82,15 @@ def play_out(
             elif not means_known:
                 round_ = round_._replace(gaps=None)
             round_paid, round_excess = player.play(round_)
+            paid, excess = paid + round_paid, excess + round_excess
+            if done == mark:
+                recorder.note(done, paid, excess)
         except (ValueError, AttributeError) as error:
             _explain(error, done, round_, player)
             raise
-        paid += round_paid
-        excess += round_excess
         if round_.parents is not None:
             recorder.births.append((done, np.array(round_.parents, dtype=np.int64)))
         if done == mark:
-            recorder.note(done, paid, excess)
             report(done)
             if done == environment.rounds:
                 return recorder.trace(means_known)
@@ -110,9 +111,22 @@ def _explain(error: Exception, done: int, round_: object, player: Player) -> Non
         ) from None
     if isinstance(error, ValueError):
         message = f"run: {type(player.learner).__name__} in round {done} of {world}: {error}"
-        if done == 1 or isinstance(environment, Recorded):
-            message += f"; hedgerow.{environment.suitable_learner()} may fit"
-        raise ValueError(message) from error
+        advice = _range_advice(round_, environment) if is_ours(player.learner) else ""
+        raise ValueError(message + advice) from error
+
+
+def _range_advice(round_: Round, environment: Environment) -> str:
+    """What would fit, if the losses are sound but leave the usual range of [0, 1]."""
+    try:
+        low, high = float(np.min(round_.losses)), float(np.max(round_.losses))
+    except (ValueError, TypeError):
+        return ""
+    if not np.isfinite(high - low) or 0 <= low <= high <= 1:
+        return ""
+    advice = f"; this round's losses run from {low:g} to {high:g}, so widen the learner's range"
+    if isinstance(environment, LifelongEnvironment):
+        return advice
+    return f"{advice}, or use hedgerow.{environment.suitable_learner()}"
 
 
 def _spaced(rounds: int, checkpoints: int) -> Ids:

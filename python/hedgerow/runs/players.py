@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import abc
-import inspect
 from typing import Any
 
 import numpy as np
 
+from hedgerow._guests import Updater, checked_weights, is_ours, looks_like_a_learner
+from hedgerow._picking import heaviest
 from hedgerow._types import Floats, Ids
 from hedgerow.covers import Covered
 from hedgerow.environments import Environment, LifelongEnvironment, Round
@@ -16,8 +17,7 @@ from hedgerow.learners.base import Learner
 from hedgerow.lifelong import Lifelong
 from hedgerow.runs.ledgers import Ledger, TaskLedger
 
-# Loose enough for weights in float32.
-_WEIGHT_TOLERANCE = 1e-5
+_BAD_GAPS = "the gaps need a finite number for each expert in play, and none for the children"
 
 
 class Player(abc.ABC):
@@ -45,13 +45,7 @@ class Player(abc.ABC):
 
     def top(self, count: int) -> tuple[Ids, Floats]:
         """The ids and weights of up to `count` experts, heaviest first."""
-        return _heaviest(self.weights(), count)
-
-
-def _heaviest(weights: Floats, count: int) -> tuple[Ids, Floats]:
-    ids = np.argpartition(-weights, min(count, len(weights)) - 1)[:count]
-    ids = ids[np.lexsort((ids, -weights[ids]))]
-    return ids, weights[ids]
+        return heaviest(self.weights(), count)
 
 
 class _OwnLearner(Player):
@@ -60,8 +54,14 @@ class _OwnLearner(Player):
     learner: Learner
 
     def play(self, round_: Round) -> tuple[float, float]:
-        excess = 0.0 if round_.gaps is None else self.learner.mix(round_.gaps)
+        excess = self.excess(round_.gaps)
         return self.learner.update(round_.losses, round_.parents), excess
+
+    def excess(self, gaps: Reals | None) -> float:
+        try:
+            return 0.0 if gaps is None else self.learner.mix(gaps)
+        except ValueError as error:
+            raise ValueError(_BAD_GAPS) from error
 
     def regret(self) -> Floats:
         return self.learner.regret
@@ -93,67 +93,55 @@ class _OwnLifelong(_Tasks, _OwnLearner):
 
     def play(self, round_: Round) -> tuple[float, float]:
         self.follow_tasks(round_)
-        excess = 0.0 if round_.gaps is None else self.learner.mix(round_.gaps)
+        excess = self.excess(round_.gaps)
         return self.learner.update(round_.losses, round_.parents, round_.predictor_parents), excess
 
     def top(self, count: int) -> tuple[Ids, Floats]:
-        return _heaviest(self.learner.representation_weights, count)
+        return heaviest(self.learner.representation_weights, count)
 
 
 class _Refereed(Player):
     """Any object with `weights` and `update`. What it pays is worked out here."""
 
+    births: tuple[str, ...] = ("parents",)
+
     def __init__(self, learner: Any, environment: Environment, ledger: Ledger | TaskLedger) -> None:
         super().__init__(learner, environment)
         self.ledger = ledger
+        self.update = Updater(learner, *self.births)
         self.paid = 0.0
 
     def regret(self) -> Floats:
         return np.asarray(self.paid - self.ledger.totals)
 
+    def weights(self) -> Floats:
+        return checked_weights(self.learner, self.ledger.shape)
+
     def play(self, round_: Round) -> tuple[float, float]:
         weights = self.weights()
-        if weights.shape != self.ledger.shape:
-            raise ValueError(
-                f"the weights need shape {self.ledger.shape}, one for each expert born so far, "
-                f"but have shape {weights.shape}"
-            )
-        if not (weights.min() >= 0 and abs(weights.sum() - 1) <= _WEIGHT_TOLERANCE):
-            raise ValueError(
-                f"the weights need to be at least 0 and to sum to 1, but the least is "
-                f"{weights.min():g} and the sum {weights.sum():g}"
-            )
-        self.ledger.record(round_)
-        paid = _expected(weights, round_.losses)
-        excess = 0.0 if round_.gaps is None else _expected(weights, round_.gaps)
+        # The learner gets a copy in float64: -losses would wrap around in uint8, and fail in bool.
+        losses = np.array(round_.losses, dtype=np.float64)
+        self.ledger.record(round_._replace(losses=losses))
+        paid = float(np.vdot(weights, losses[tuple(map(slice, weights.shape))]))
+        excess = 0.0 if round_.gaps is None else _expected_gap(weights, round_.gaps)
         self.paid += paid
-        self.update(round_)
+        self.update(losses, *self.newborn(round_))
         return paid, excess
 
-    def update(self, round_: Round) -> None:
-        if round_.parents is None:
-            self.learner.update(round_.losses)
-        else:
-            self.update_with_births(round_.losses, parents=round_.parents)
-
-    def update_with_births(self, losses: Reals, **births: object) -> None:
-        try:
-            inspect.signature(self.learner.update).bind(losses, **births)
-        except TypeError:
-            wanted = ", ".join(f"{name}=None" for name in births)
-            raise ValueError(
-                f"experts are born in this round, so the learner needs update(losses, {wanted})"
-            ) from None
-        self.learner.update(losses, **births)
+    def newborn(self, round_: Round) -> tuple[Any, ...]:
+        """A value for each of `births`, which the learner may keep or change."""
+        return (np.array(() if round_.parents is None else round_.parents, dtype=np.int64),)
 
 
-def _expected(weights: Floats, values: Reals) -> float:
-    """The weighted mean over the experts in play, which leaves out the children."""
-    return float(np.vdot(weights, np.asarray(values)[tuple(map(slice, weights.shape))]))
+def _expected_gap(weights: Floats, gaps: Reals) -> float:
+    if np.shape(gaps) != weights.shape or not np.isfinite(excess := np.vdot(weights, gaps)):
+        raise ValueError(_BAD_GAPS)
+    return float(excess)
 
 
 class _RefereedLifelong(_Tasks, _Refereed):
     ledger: TaskLedger
+    births = ("representation_parents", "predictor_parents")
 
     def play(self, round_: Round) -> tuple[float, float]:
         if round_.new_task:
@@ -161,18 +149,12 @@ class _RefereedLifelong(_Tasks, _Refereed):
         self.follow_tasks(round_)
         return super().play(round_)
 
-    def update(self, round_: Round) -> None:
-        if round_.parents is None and round_.predictor_parents is None:
-            self.learner.update(round_.losses)
-        else:
-            self.update_with_births(
-                round_.losses,
-                representation_parents=round_.parents,
-                predictor_parents=round_.predictor_parents,
-            )
+    def newborn(self, round_: Round) -> tuple[Any, ...]:
+        predictors = (round_.predictor_parents or {}).items()
+        return *super().newborn(round_), {g: np.array(ids, np.int64) for g, ids in predictors}
 
     def top(self, count: int) -> tuple[Ids, Floats]:
-        return _heaviest(self.weights().sum(axis=1), count)
+        return heaviest(self.weights().sum(axis=1), count)
 
 
 def player_for(learner: Any, environment: Environment) -> Player:
@@ -186,7 +168,7 @@ def player_for(learner: Any, environment: Environment) -> Player:
     if hasattr(learner, "start_task") and not lifelong:
         raise ValueError(
             f"run: {name} learns across tasks, but {world} has none; {advice}, and {name} fits "
-            "StochasticLifelong, AdversarialLifelong and ForkingLifelong"
+            "StochasticLifelong or any other LifelongEnvironment"
         )
     ledger: Ledger | TaskLedger
     if isinstance(environment, LifelongEnvironment):
@@ -200,15 +182,26 @@ def player_for(learner: Any, environment: Environment) -> Player:
             f"run: this {name} has already played {learner.rounds:,} rounds, which would count "
             "towards its regret; pass a new one"
         )
+    # A learner that clips keeps its books in clipped losses, which are not the environment's.
+    own = own and is_ours(learner) and not _clips(learner)
     shape = (learner.n_experts,) if own and not lifelong else _shape_of(learner.weights)
+    if not shape:
+        raise TypeError(
+            f"run: {name}.weights needs to be an array, as an attribute or a @property, but is "
+            f"a {type(learner.weights).__name__}"
+        )
     if shape != ledger.shape:
         raise ValueError(
             f"run: {world} starts with {' x '.join(map(str, ledger.shape))} experts, but {name} "
-            f"has {' x '.join(map(str, shape)) or 'no array of weights'}; {advice}"
+            f"has {' x '.join(map(str, shape))}; {advice}"
         )
     if own:
         return (_OwnLifelong if lifelong else _OwnLearner)(learner, environment)
     return (_RefereedLifelong if lifelong else _Refereed)(learner, environment, ledger)
+
+
+def _clips(learner: Any) -> bool:
+    return bool(learner._clip_to if isinstance(learner, Covered) else learner._settings.get("clip"))
 
 
 def _shape_of(weights: Any) -> tuple[int | str, ...]:
@@ -230,9 +223,7 @@ def _check_types(learner: object, environment: object) -> None:
             f"run: the learner needs to be an instance, not the class {learner.__name__}; "
             f"hedgerow.{environment.suitable_learner()} would fit"
         )
-    if not (
-        isinstance(learner, Learner) or all(hasattr(learner, n) for n in ("update", "weights"))
-    ):
+    if not looks_like_a_learner(learner):
         raise TypeError(
             "run: a learner needs a `weights` attribute and an `update(losses)` method, "
             f"which {type(learner).__name__} does not have"
