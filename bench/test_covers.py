@@ -1,6 +1,7 @@
 """Cover: quiet rounds beside a learner's round, and hard runs beside NumPy."""
 
 import itertools
+import threading
 
 import numpy as np
 import pytest
@@ -24,14 +25,25 @@ def classification(size, rounds):
     return (rng.normal(size=(rounds, 3)) @ rng.normal(size=(3, size)) > 0).astype(np.float64)
 
 
-@pytest.mark.parametrize("past", ["stored, fresh pages", "stored", "stored float32", "recomputed"])
-def test_quiet_round(race, past):
+def in_a_row(play, rounds):
+    """Many rounds and the threads that they started, so that no work is put off past the timing."""
+
+    def call():
+        others = set(threading.enumerate())
+        for _ in range(rounds):
+            play()
+        for thread in set(threading.enumerate()) - others:
+            thread.join()
+
+    return call
+
+
+@pytest.mark.parametrize("past", ["stored", "stored float32", "recomputed"])
+def test_quiet_rounds(race, past):
     """Eight rounds repeat with slight changes, so a few candidates on the edges leave."""
     size, rounds, rng = 10**6, regression(10**6, 8), np.random.default_rng(1)
     rounds = rounds.astype(np.float32) if "float32" in past else rounds
     nudged = []
-    if past in ("stored", "stored float32"):
-        np.ones(2**28)  # A virtual machine is slow to supply pages that it has not used lately.
 
     def history(indices, candidates):
         losses = rounds[:, candidates][indices % 8]
@@ -61,7 +73,8 @@ def test_quiet_round(race, past):
     if past != "recomputed":
         copies = []
         peers["keeping a copy"] = feeding(lambda losses: copies.append(losses.copy()), rounds)
-    race("A quiet round of 1,000,000", past, ours, peers, at_most={"flat round": 10}, laps=3)
+    ours, peers = in_a_row(ours, 160), {name: in_a_row(peer, 160) for name, peer in peers.items()}
+    race("160 quiet rounds of 1,000,000", past, ours, peers, at_most={"flat round": 10}, laps=1)
 
 
 HARD = {

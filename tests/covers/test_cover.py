@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import hedgerow as hr
+from hedgerow.covers._search import touch_pages
 from hedgerow.covers.history import StoredHistory
 from tests.covers.pools import POOLS, mistakes, smooth, widening
 from tests.reference import cover as reference
@@ -202,13 +203,27 @@ def test_a_state_that_would_read_out_of_bounds_is_refused(name):
         hr.Cover.__new__(hr.Cover)._import(saved_settings, saved)
 
 
-def test_a_round_stored_by_several_threads_is_whole(monkeypatch):
-    monkeypatch.setattr("hedgerow.covers.history._BYTES_WORTH_A_THREAD", 100)
-    monkeypatch.setattr("hedgerow.covers.history.numerics.thread_count", lambda: 3)
-    matrix, cover = smooth(np.random.default_rng(9), 20, 301), hr.Cover(301, 0.05)
+def test_blocks_prepared_on_a_thread_keep_the_past_and_the_limit(monkeypatch):
+    monkeypatch.setattr("hedgerow.covers.history._LARGEST_BLOCK_BYTES", 50_000)
+    monkeypatch.setattr("hedgerow.covers.history.numerics.thread_count", lambda: 2)
+    matrix = smooth(np.random.default_rng(9), 40, 3000)
+    roomy = hr.Cover(3000, 0.05)
     for losses in matrix:
-        cover.observe(losses)
-    assert_cover_and_packing(cover, matrix, 0.05)
+        roomy.observe(losses)
+    assert_cover_and_packing(roomy, matrix, 0.05)
+    assert roomy._history._spare is not None
+
+    tight = hr.Cover(3000, 10.0, memory_limit=matrix.nbytes + 80_000)
+    for losses in matrix:
+        tight.observe(losses)
+    assert tight._history._spare is None
+
+
+def test_touching_pages_changes_no_byte(rng):
+    memory = rng.integers(256, size=20_000, dtype=np.uint8)
+    before = memory.copy()
+    touch_pages(memory)
+    assert np.array_equal(memory, before)
 
 
 def test_two_threads_take_turns():

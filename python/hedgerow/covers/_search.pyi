@@ -10,6 +10,7 @@ def find_leavers(
     epsilon: float,
     leavers: NDArray[np.int32],
 ) -> int: ...
+def touch_pages(memory: NDArray[np.uint8]) -> None: ...
 def gather(
     block: NDArray[Any],
     candidates: NDArray[np.int32],

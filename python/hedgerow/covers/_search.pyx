@@ -11,6 +11,12 @@ from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcpy
 
+cdef extern from *:
+    """
+    #define touch(byte) __atomic_fetch_or((volatile uint8_t*)(byte), 0, __ATOMIC_RELAXED)
+    """
+    void touch(uint8_t* byte) noexcept nogil
+
 ctypedef fused stored_t:
     uint8_t
     float
@@ -22,6 +28,7 @@ cdef enum:
     SAMPLE_SIZE = 8
     LOPSIDED_DEPTH = 64  # deeper nodes are halved, which bounds the recursion
     GATHER_TILE = 64
+    PAGE_BYTES = 4096
 
 
 def find_leavers(
@@ -81,6 +88,15 @@ def gather(
                                 losses[candidates[i] * width + k]
                             )
             start = stop
+
+
+def touch_pages(uint8_t[::1] memory):
+    """Have the system supply these pages, last first. No byte changes, even beside a writer."""
+    cdef Py_ssize_t i = memory.shape[0] - 1
+    with nogil:
+        while i >= 0:
+            touch(&memory[i])
+            i -= PAGE_BYTES
 
 
 # A node splits order[start:stop] at a point no other node uses, and is stored at that point.

@@ -3,8 +3,10 @@
 The cover counts the rounds, so whatever a failed round recorded is overwritten by the next.
 """
 
+import contextlib
+import math
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -12,13 +14,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from hedgerow._core import numerics
 from hedgerow._types import Arrays
-from hedgerow.covers._search import gather
+from hedgerow.covers._search import gather, touch_pages
 from hedgerow.covers.inputs import STORED_TYPES
 
 HistoryFunction = Callable[[NDArray[np.intp], NDArray[np.intp]], ArrayLike]
 
 _LARGEST_BLOCK_BYTES = 1 << 26
-_BYTES_WORTH_A_THREAD = 3 << 20
+_ROOM_FOR_A_SPARE = 4  # In blocks: the spare must not take what the search will need.
 # Recomputing may round differently, for instance in another batch size or in float32.
 _RECOMPUTED_TOLERANCE = 1e-4
 
@@ -31,23 +33,49 @@ class StoredHistory:
     def __init__(self) -> None:
         # Each block, with the round it starts at. Blocks are never copied to grow.
         self.blocks: list[tuple[int, NDArray[Any]]] = []
-        self.nbytes = 0
+        self._spare: NDArray[Any] | None = None
+        self._block_bytes = 0
+
+    @property
+    def nbytes(self) -> int:
+        """Bytes held."""
+        return self._block_bytes + (0 if self._spare is None else self._spare.nbytes)
 
     def record(self, rounds: int, losses: NDArray[Any], claim: Callable[[int], None]) -> None:
         """Keep the (pool, width) losses that follow `rounds` rounds; `claim` approves memory."""
         if self.blocks and self.blocks[-1][0] == rounds:
-            self.nbytes -= self.blocks.pop()[1].nbytes  # begun by a round that then failed
+            self._block_bytes -= self.blocks.pop()[1].nbytes  # begun by a round that then failed
         start, block = self.blocks[-1] if self.blocks else (0, np.empty(0, np.uint8))
         losses = _narrowed(losses, block.dtype)
         if rounds - start == len(block) or losses.itemsize > block.itemsize:
             dtype = np.promote_types(losses.dtype, block.dtype)
             round_bytes = losses.size * dtype.itemsize
-            length = max(1, min(rounds // 2, _LARGEST_BLOCK_BYTES // round_bytes))
-            claim(length * round_bytes)
-            start, block = rounds, np.zeros((length, *losses.shape), dtype)
+            longest = max(1, _LARGEST_BLOCK_BYTES // round_bytes)
+            length = max(1, min(rounds // 2, longest))
+            start, block = rounds, self._new_block((length, *losses.shape), dtype, claim)
             self.blocks.append((start, block))
-            self.nbytes += block.nbytes
-        _copy_on_threads(block[rounds - start], losses)
+            self._block_bytes += block.nbytes
+            if length == longest and numerics.thread_count() > 1:
+                self._prepare_spare(block, claim)
+        block[rounds - start] = losses
+
+    def _new_block(
+        self, shape: tuple[int, ...], dtype: np.dtype[Any], claim: Callable[[int], None]
+    ) -> NDArray[Any]:
+        spare, self._spare = self._spare, None
+        if spare is not None and (spare.shape, spare.dtype) == (shape, dtype):
+            return spare
+        claim(math.prod(shape) * dtype.itemsize)
+        return np.zeros(shape, dtype)
+
+    def _prepare_spare(self, block: NDArray[Any], claim: Callable[[int], None]) -> None:
+        """The system can take ten times longer to supply a page than we take to fill it, so a
+        thread asks for the next block's pages early. Near the memory limit we do without."""
+        with contextlib.suppress(MemoryError, RuntimeError):
+            claim(_ROOM_FOR_A_SPARE * block.nbytes)
+            self._spare = np.zeros(block.shape, block.dtype)
+            pages = self._spare.reshape(-1).view(np.uint8)
+            threading.Thread(target=touch_pages, args=(pages,)).start()
 
     def fill(self, rounds: int, candidates: NDArray[np.int32], out: NDArray[np.float64]) -> None:
         """Write the candidates' first `rounds` rounds to the leading columns of `out`."""
@@ -72,24 +100,8 @@ class StoredHistory:
             if block.dtype not in STORED_TYPES or block.shape[1:] != shape or not len(block):
                 raise ValueError("the past losses have the wrong shape or type")
             self.blocks.append((start, block))
-            self.nbytes += block.nbytes
+            self._block_bytes += block.nbytes
             start += len(block)
-
-
-def _copy_on_threads(target: NDArray[Any], source: NDArray[Any]) -> None:
-    """The target is untouched memory, which the system is slow to supply, but supplies to several
-    threads at once."""
-    count = min(numerics.thread_count(), target.nbytes // _BYTES_WORTH_A_THREAD)
-    if count < 2:
-        target[...] = source
-        return
-    own, *others = zip(np.array_split(target, count), np.array_split(source, count), strict=True)
-    # Leaving the block waits for the workers, so none writes to a round that was given up.
-    with ThreadPoolExecutor(len(others)) as workers:
-        copies = [workers.submit(np.copyto, *pair) for pair in others]
-        np.copyto(*own)
-    for copy in copies:
-        copy.result()
 
 
 def _narrowed(losses: NDArray[Any], at_least: np.dtype[Any]) -> NDArray[Any]:
