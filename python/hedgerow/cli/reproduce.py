@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _USUAL_FOLDER = Path("hedgerow-figures")
 _MEANINGS = {
-    "near": "the exponent misses by at most {margin}, which lower-order terms can explain",
+    "near": "the exponent misses by at most {margin}, as lower-order terms or chance can make it",
     "unclear": "the exponent misses by more than {margin}, but its 95% interval comes that close",
 }
 
