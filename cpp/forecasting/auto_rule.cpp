@@ -15,7 +15,7 @@ constexpr double fading_forgetting = 0.02, fading_head_start = 0.5;
 
 // Plain MLPoly starts as the favourite, so that a short table has little to lose.
 constexpr double member_prior[] = {4.5, 1, 1.5, 1.5, 1.5, 0, 0, 0};
-constexpr double blend_rate = 0.2;   // Per typical loss.
+constexpr double blend_rate = 0.4;   // Per typical loss.
 constexpr double anchor_margin = 2;  // In typical errors.
 
 }  // namespace
@@ -26,7 +26,7 @@ AutoRule::AutoRule(std::size_t experts, Loss loss, bool gradient)
       guard_(experts),
       polys_{MLPoly(experts, 0), MLPoly(experts, fading_forgetting, fading_head_start)},
       totals_(experts, 0),
-      leash_(experts) {
+      leash_(experts, loss_) {
   if (experts <= most_for_least_squares) {
     fits_ = {LeastSquares(experts, long_memory), LeastSquares(experts, quick_memory)};
   }
@@ -192,16 +192,18 @@ void AutoRule::learn(const Row& row, double outcome, const Ticket& issued) {
       polys_[m].learn(regrets_.data(), largest);
     }
     add_to_totals(row.size, blend_loss, lift);
+    leash_.gauge(errors_.data(), losses_.data(), row.size, lift);
     for (LeastSquares& fit : fits_) fit.learn(errors_.data(), fit_emphasis);
-    guard_.learn(row, outcome, now[blend] - outcome);
+    guard_.learn(row, outcome, then[blend] - outcome);
     for (std::size_t m = 0; m < member_totals_.size(); ++m) {
       member_totals_[m] = member_totals_[m] * blend_memory + losses_then[m];
     }
     typical_loss_.add(losses_then[blend] + lift, blend_memory);
   }
 
-  if (!custom) leash_.train(row, outcome, loss_, gradient_, regrets_.data());
-  leash_.account(anchor - outcome, anchor_loss + lift, losses_then[leashed] + lift);
+  if (!custom) leash_.train(row, outcome, gradient_, regrets_.data());
+  leash_.account(anchor - outcome, anchor_loss + lift, losses_then[leashed] + lift,
+                 outcomes_known_ - notes.outcomes_known);
   const double gain = (losses_then[blend] - losses_then[corrected]) / (typical_loss_.mean + 1e-300);
   offset_.learn(notes.features, outcome - then[blend], offset_emphasis, std::clamp(gain, -1e3, 1e3),
                 guard_);

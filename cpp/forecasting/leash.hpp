@@ -10,7 +10,8 @@ namespace hedgerow::forecasting {
 // gained so far.
 class Leash {
  public:
-  explicit Leash(std::size_t experts) : anchor_(experts, 0), masses_(padded(experts)) {}
+  Leash(std::size_t experts, Loss loss)
+      : loss_(std::move(loss)), anchor_(experts, 0), masses_(padded(experts)) {}
 
   // MLPoly's forecast for the row as it came, with no guard.
   Mixture anchor(const Row& row);
@@ -20,18 +21,26 @@ class Leash {
   double slack(double departure) const;
 
   // Trains MLPoly on the row just anchored. `scratch` is padded.
-  void train(const Row& row, double outcome, const Loss& loss, bool gradient, double* scratch);
+  void train(const Row& row, double outcome, bool gradient, double* scratch);
 
-  // Books the losses of the forecasts as they were issued.
-  void account(double anchor_error, double anchor_loss, double own_loss);
+  // Learns what an error costs on each side, which may differ, from the experts' own.
+  void gauge(const double* errors, const double* losses, std::size_t experts, double lift);
+
+  // Books the losses of the forecasts as they were issued, `lag` outcomes ago.
+  void account(double anchor_error, double anchor_loss, double own_loss, double lag);
 
   void place(std::size_t expert, std::optional<std::size_t> parent);
   void archive(Archive& archive, std::size_t experts);
 
  private:
+  double risk(double departure) const;
+
+  Loss loss_;
   MLPoly anchor_;
   double allowance_ = 0;
-  FadingMean error_, loss_;  // The anchor's.
+  double lag_ = 0;           // How many other forecasts have lately been open beside each.
+  FadingMean error_;         // The square of the anchor's.
+  FadingMean steepness_[2];  // Loss for each unit of error, below and above the outcome.
 
   Buffer<> masses_;
   double forecast_ = 0;

@@ -87,29 +87,33 @@ void LeastSquares::learn(const double* errors, double emphasis) {
     total += distance * load(&real_[k]);
   });
   const double length = boldness / sum(total);
+  Vec excess{}, give{};
   for_padded(size_, [&](std::size_t k) {
     const Vec weight = load(weights + k), slope = load(gradient + k) - own + ridge * weight;
-    store(weights + k, weight - load(steps + k) * slope * length);
+    const Vec step = load(steps + k), moved = weight - step * slope * length;
+    store(weights + k, moved);
+    excess += weight > 0 ? moved : Vec{};
+    give += weight > 0 ? step : Vec{};
   });
-  project();
+  project((sum(excess) - 1) / sum(give));
 }
 
-// Michelot's projection onto the simplex, in the metric of the steps. The level only rises, so
-// those above it are ever fewer.
-[[gnu::flatten]] void LeastSquares::project() {
+// Michelot's projection onto the simplex, in the metric of the steps. The level that any set of
+// experts would need is at most the true one, so it only rises. Starting from those that had weight
+// before the step, it is usually right already.
+[[gnu::flatten]] void LeastSquares::project(double level) {
   double* const weights = weights_.data();
   const double* const steps = steps_.data();
-  double level = -1e150;
-  for (bool first = true;; first = false) {
+  while (true) {
     Vec excess{}, give{};
     for_padded(size_, [&](std::size_t k) {
       const Vec weight = load(weights + k), step = load(steps + k);
-      const Mask above = weight > (first ? splat(-infinity) : level * step);
+      const Mask above = weight > level * step;
       excess += above ? weight : Vec{};
       give += above ? step : Vec{};
     });
     const double next = (sum(excess) - 1) / sum(give);
-    if (!first && !(next > level)) break;
+    if (!(next > level)) break;
     level = next;
   }
   for_padded(size_, [&](std::size_t k) {

@@ -24,7 +24,7 @@ class LeastSquares {
   void lay_out(std::size_t experts, const double* products, std::size_t known, std::size_t stride);
   void add_products(const double* errors, double emphasis);
   void descend();
-  void project();
+  void project(double level);
 
   double memory_, count_ = 0;
   std::size_t size_ = 0, stride_ = 0;

@@ -15,11 +15,11 @@ constexpr double fit_memory = 0.999, record_memory = 0.99;
 constexpr double trust_rate = 0.4;  // Per typical loss.
 
 // In rounds. A running mean varies less than a residual, so its penalty is lower in proportion.
-constexpr double ridge_rounds = 12;
+constexpr double ridge_rounds = 4;
 constexpr Offset::Features penalties{1, fast_rate, slow_rate, 1, 1, 1};
 
-// The squared error, in rounds, that a fit to pure noise would seem to explain.
-constexpr double chance = 2;
+// The squared error, in rounds, that a fit must explain before it counts at all.
+constexpr double chance = 0.5;
 
 // In typical errors. One large residual then neither sets the coefficients nor echoes in full.
 constexpr double largest_feature = 2.5, largest_target = 1.5;
@@ -69,20 +69,24 @@ void Offset::learn(const Features& features, double residual, double emphasis, d
   residual = winsorised(residual, guard, largest_target);
   variance_.add(emphasis * residual * residual, fit_memory);
   record_ = record_ * record_memory + gain;
+  Features unexplained;
   for (std::size_t i = 0; i < terms; ++i) {
     const double scaled = emphasis * features[i];
     moments_[i] = moments_[i] * fit_memory + scaled * residual;
     for (std::size_t j = 0; j < terms; ++j) {
       products_[i][j] = products_[i][j] * fit_memory + scaled * features[j];
     }
+    unexplained[i] = moments_[i] - dot(products_[i], coefficients_);
   }
   if (variance_.mean > 1e-280) {
+    // Passing each step on to the later equations keeps the dot products off the critical path.
+#pragma GCC unroll 6
     for (std::size_t i = 0; i < terms; ++i) {
       const double ridge = ridge_rounds * penalties[i] * variance_.mean;
       const double per_curvature = 1 / (products_[i][i] + ridge);
-      coefficients_[i] +=
-          (moments_[i] - ridge * coefficients_[i] - dot(products_[i], coefficients_)) *
-          per_curvature;
+      const double step = (unexplained[i] - ridge * coefficients_[i]) * per_curvature;
+      coefficients_[i] += step;
+      for (std::size_t j = i + 1; j < terms; ++j) unexplained[j] -= products_[j][i] * step;
     }
   }
   refresh();

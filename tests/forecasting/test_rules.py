@@ -205,6 +205,19 @@ def test_auto_stays_near_mlpoly_on_short_tables():
     assert np.mean(ratios) < 1
 
 
+@pytest.mark.parametrize(
+    "options",
+    [{"delay": 3}, {"block": 7}, {"loss": "absolute"}, {"loss": "pinball", "quantile": 0.9}],
+    ids=str,
+)
+def test_auto_stays_near_mlpoly_with_late_outcomes_and_other_losses(options):
+    def ratio(seed):
+        ours, plain = (hr.aggregate(*table(30, 6, seed), r, **options) for r in ("auto", "mlpoly"))
+        return ours.mean_loss / plain.mean_loss if "loss" in options else ours.rmse / plain.rmse
+
+    assert max(map(ratio, range(200))) < 1.02
+
+
 def test_auto_trusts_the_one_expert_that_knows_the_holidays():
     forecasts, y = table(400, 5)
     holidays = np.arange(20, 400, 25)

@@ -115,7 +115,7 @@ class Offset:
         self.variance, self.record = Fading(0.999), 0.0
 
     def proposal(self, features):
-        explained, chance = self.coefficients @ self.moments, 2 * self.variance.mean
+        explained, chance = self.coefficients @ self.moments, 0.5 * self.variance.mean
         return (1 - chance / explained) * self.coefficients @ features if explained > chance else 0
 
     @property
@@ -128,7 +128,7 @@ class Offset:
         self.record = 0.99 * self.record + gain
         self.moments = 0.999 * self.moments + features * target
         self.products = 0.999 * self.products + np.outer(features, features)
-        system = self.products + np.diag(12 * self.penalties * self.variance.mean)
+        system = self.products + np.diag(4 * self.penalties * self.variance.mean)
         for i, row in enumerate(system):
             self.coefficients[i] += (self.moments[i] - row @ self.coefficients) / row[i]
         seen = np.clip(residual, -2.5 * scale, 2.5 * scale)
@@ -140,8 +140,8 @@ class Leash:
         self.allowance, self.error = 0.0, Fading(0.9)
 
     def slack(self, departure):
-        risk = abs(departure) * (3 * np.sqrt(self.error.mean) + abs(departure))
-        return np.clip(self.allowance / risk, 0.05, 1) if self.error.mean and risk else 0.05
+        risk = abs(departure) * (4 * np.sqrt(self.error.mean) + abs(departure))
+        return np.clip(self.allowance / risk, 0.15, 1) if self.error.mean and risk else 0.15
 
     def learn(self, anchor_error, own_error):
         self.allowance += 1.03 * anchor_error**2 - own_error**2
@@ -167,7 +167,7 @@ def auto(forecasts, outcomes):
         masses = [*(p.weights for p in polys), accuracy, *(fit.weights + 1e-9 for fit in fits)]
         members = np.array([mix(m, x, kept * 1.0) for m in masses])
         lead = (member_totals.min() - member_totals) / (typical.mean or 1)
-        f = np.average(members, weights=prior * np.exp(0.2 * lead))
+        f = np.average(members, weights=prior * np.exp(0.4 * lead))
 
         pulls = [0 if guard.last is None else guard.last - f, x[kept].mean() - f]
         features = np.r_[offset.lags, np.clip(pulls, -2.5 * guard.scale, 2.5 * guard.scale)]
