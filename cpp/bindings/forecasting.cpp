@@ -11,6 +11,7 @@ namespace hedgerow::bindings {
 namespace {
 
 using namespace forecasting;
+using Key = std::optional<std::int64_t>;
 using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
 
 // The core copies these without the GIL, so the Python function is held through a plain pointer.
@@ -43,6 +44,11 @@ class InputTable {
     table.outcomes = outcomes.data();
   }
 
+  void set_one_row(Key key) {
+    if (rows() != 1) throw py::value_error("expected one row");
+    table.key = key;
+  }
+
   std::size_t rows() const { return table.forecasts.rows; }
   std::size_t work() const { return rows() * (table.forecasts.columns() + 16); }
 
@@ -69,28 +75,31 @@ struct OutputReport {
   Report report;
 };
 
-double predict_one(Aggregator& self, py::handle forecasts, py::handle awake) {
-  const InputTable input(forecasts, awake);
-  if (input.rows() != 1) throw py::value_error("expected one row");
+double predict_one(Aggregator& self, py::handle forecasts, py::handle awake, Key key) {
+  InputTable input(forecasts, awake);
+  input.set_one_row(key);
   double forecast, offset;
   const Turn turn(self);
-  run_core(input.work(),
-           [&] { self.predict(input.table, true, {&forecast, &offset, nullptr, nullptr}); });
+  run_core(input.work(), [&] {
+    self.predict(input.table, Purpose::issue, {&forecast, &offset, nullptr, nullptr});
+  });
   return forecast;
 }
 
-py::tuple predict(Aggregator& self, py::handle forecasts, py::handle awake, bool consecutive,
+py::tuple predict(Aggregator& self, py::handle forecasts, py::handle awake, int purpose,
                   bool keep_weights) {
   const InputTable input(forecasts, awake);
   const OutputReport out(input, keep_weights);
   const Turn turn(self);
-  run_core(input.work(), [&] { self.predict(input.table, consecutive, out.report); });
+  run_core(input.work(),
+           [&] { self.predict(input.table, static_cast<Purpose>(purpose), out.report); });
   return py::make_tuple(out.forecasts.array, out.offsets.array, out.weights.array);
 }
 
-double update_one(Aggregator& self, py::handle forecasts, py::handle awake, double outcome) {
+double update_one(Aggregator& self, py::handle forecasts, py::handle awake, double outcome,
+                  Key key) {
   InputTable input(forecasts, awake);
-  if (input.rows() != 1) throw py::value_error("expected one row");
+  input.set_one_row(key);
   input.table.outcomes = &outcome;
   double loss;
   const Turn turn(self);

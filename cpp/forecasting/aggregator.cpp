@@ -154,7 +154,8 @@ void Aggregator::check_shape(const Table& table) const {
 }
 
 // Experts asleep count for nothing, so that adding an expert leaves older rows recognisable.
-std::int64_t Aggregator::fingerprint(const Row& row) const {
+std::int64_t Aggregator::fingerprint(const Table& table, const Row& row) const {
+  if (table.key) return *table.key;
   std::uint64_t total = 0;
   for (std::uint64_t k = 0; k < row.size; ++k) {
     std::uint64_t bits = std::bit_cast<std::uint64_t>(row.forecasts[k]) + k * 0x9e3779b97f4a7c15;
@@ -193,7 +194,7 @@ inline double Aggregator::settle(const Row* row, double outcome, const Ticket& i
   return loss;
 }
 
-void Aggregator::predict(const Table& table, bool consecutive, const Report& report) {
+void Aggregator::predict(const Table& table, Purpose purpose, const Report& report) {
   check_shape(table);
   const std::size_t rows = table.forecasts.rows;
   std::vector<std::pair<std::int64_t, Ticket>> issued;
@@ -201,12 +202,16 @@ void Aggregator::predict(const Table& table, bool consecutive, const Report& rep
   cursor.guard(nullptr, [&] {
     for (std::size_t index = 0; index < rows; ++index) {
       Ticket ticket{};
-      issue(cursor, index, consecutive ? index : far_future, ticket, report);
-      if (consecutive && cursor.row && rows - index <= Tickets::capacity) {
-        issued.emplace_back(fingerprint(*cursor.row), ticket);
+      issue(cursor, index, purpose == Purpose::distant ? far_future : index, ticket, report);
+      if (purpose == Purpose::issue && cursor.row && rows - index <= Tickets::capacity) {
+        issued.emplace_back(fingerprint(table, *cursor.row), ticket);
       }
     }
   });
+  // A row forecast again replaces its ticket, but equal rows of one table each get their own.
+  for (const auto& entry : issued) {
+    while (tickets_.drop(entry.first)) continue;
+  }
   for (const auto& [key, ticket] : issued) tickets_.keep(key, ticket);
 }
 
@@ -229,7 +234,7 @@ void Aggregator::update(const Table& table, double* losses) {
       const Row* row = cursor.move_to(index);
       Ticket fresh{};
       if (row) rule_->predict(*row, missed_, fresh, nullptr);
-      const std::int64_t key = row && !tickets_.empty() ? fingerprint(*row) : 0;
+      const std::int64_t key = row && !tickets_.empty() ? fingerprint(table, *row) : 0;
       const Ticket* issued = tickets_.find(key);
       losses[index] = settle(row, table.outcomes[index], issued ? *issued : fresh);
       if (issued) tickets_.drop(key);

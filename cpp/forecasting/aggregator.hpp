@@ -18,6 +18,7 @@ struct Table {
   Matrix forecasts;
   std::optional<Matrix> activity;
   const double* outcomes = nullptr;
+  std::optional<std::int64_t> key;  // For one row: names its ticket, in place of its forecasts.
 };
 
 // One number a row, or for `weights` a row of them. Only `weights` may be null.
@@ -34,6 +35,12 @@ struct Schedule {
   std::size_t block;  // So many rows are forecast together, as `predict` would.
 };
 
+enum class Purpose {
+  issue,    // The rows are the next rounds in order, and their tickets are kept.
+  preview,  // The same, but nothing is kept.
+  distant,  // Each row is taken to lie far in the future.
+};
+
 // Runs a rule over rows of forecasts. A call that throws has changed nothing.
 class Aggregator : public Lockable {
  public:
@@ -45,9 +52,8 @@ class Aggregator : public Lockable {
   std::size_t rounds() const { return rounds_; }
   double total_loss() const { return total_loss_.value(); }
 
-  // Forecasts every row from what is known now. `consecutive` rows are the next rounds in order,
-  // and their tickets are kept. Other rows are each taken to lie far in the future.
-  void predict(const Table& table, bool consecutive, const Report& report);
+  // Forecasts every row from what is known now.
+  void predict(const Table& table, Purpose purpose, const Report& report);
 
   // The weights for a row in which everybody is awake and agrees.
   void weights(double* out);
@@ -71,7 +77,7 @@ class Aggregator : public Lockable {
   void check_shape(const Table& table) const;
   bool read(const double* forecasts, const double* activity, Row& row);
   [[noreturn]] void refuse(const double* forecasts, const double* activity) const;
-  std::int64_t fingerprint(const Row& row) const;
+  std::int64_t fingerprint(const Table& table, const Row& row) const;
   void issue(Cursor& cursor, std::size_t index, std::size_t age, Ticket& ticket,
              const Report& report);
   double settle(const Row* row, double outcome, const Ticket& issued);

@@ -5,7 +5,6 @@
 namespace hedgerow::forecasting {
 
 void Tickets::keep(std::int64_t fingerprint, const Ticket& ticket) {
-  drop(fingerprint);
   if (tickets_.size() == capacity) drop(fingerprints_.front());
   tickets_.push_back(ticket);
   fingerprints_.push_back(fingerprint);
@@ -16,11 +15,12 @@ const Ticket* Tickets::find(std::int64_t fingerprint) const {
   return found == fingerprints_.end() ? nullptr : &tickets_.begin()[found - fingerprints_.begin()];
 }
 
-void Tickets::drop(std::int64_t fingerprint) {
+bool Tickets::drop(std::int64_t fingerprint) {
   const auto found = std::ranges::find(fingerprints_, fingerprint);
-  if (found == fingerprints_.end()) return;
+  if (found == fingerprints_.end()) return false;
   tickets_.erase(tickets_.begin() + (found - fingerprints_.begin()));
   fingerprints_.erase(found);
+  return true;
 }
 
 void Tickets::archive(Archive& archive) {

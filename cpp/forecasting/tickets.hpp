@@ -15,7 +15,8 @@ struct Ticket {
   std::array<double, 16> notes;  // The rule's own.
 };
 
-// The tickets that await an outcome, each under a fingerprint of its row.
+// The tickets that await an outcome, each under a fingerprint of its row or the caller's key.
+// Of several under one fingerprint, the oldest is found and dropped first.
 class Tickets {
  public:
   // Beyond this the oldest is dropped, and its outcome is treated as if it had come at once.
@@ -23,7 +24,7 @@ class Tickets {
 
   void keep(std::int64_t fingerprint, const Ticket& ticket);
   const Ticket* find(std::int64_t fingerprint) const;  // Null if there is none.
-  void drop(std::int64_t fingerprint);
+  bool drop(std::int64_t fingerprint);                 // Whether there was one.
   bool empty() const { return tickets_.empty(); }
 
   void archive(Archive& archive);

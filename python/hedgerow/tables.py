@@ -47,8 +47,8 @@ class Table:
     names: list[str]  # The header, or "0", "1", ... if `has_header` is false.
     has_header: bool
     lines: NDArray[Any]  # The file's line number of each row.
+    values: Floats  # Rows x columns; NaN for a cell that is missing or is not a number.
     _cells: pl.Series  # Row after row.
-    _values: Floats  # Rows x columns; NaN for a cell that is missing or is not a number.
     _is_text: NDArray[np.bool_]
 
     def __len__(self) -> int:
@@ -74,14 +74,14 @@ class Table:
 
         Numbers that could not be read, such as "1,200" or "5%", do not make a column a label.
         """
-        all_text = self._is_text.any(axis=0) & np.isnan(self._values).all(axis=0)
+        all_text = self._is_text.any(axis=0) & np.isnan(self.values).all(axis=0)
         columns = np.flatnonzero(all_text)
         samples = self._cells.gather(
             self._is_text.argmax(axis=0)[columns] * len(self.names) + columns
         )
         unread = samples.str.contains(_DRESSED_NUMBER) & ~samples.str.contains(_DOTTED_DATE)
         labels = [int(column) for column in columns[~unread.to_numpy()]]
-        first, name = self._values[:, 0], self.names[0].casefold()
+        first, name = self.values[:, 0], self.names[0].casefold()
         counts = name in _COUNTERS and np.all(np.diff(first) > 0) and np.all(first % 1 == 0)
         if self.has_header and (counts or not name) and 0 not in labels:
             labels.insert(0, 0)
@@ -89,7 +89,7 @@ class Table:
 
     def numbers(self, columns: Sequence[int], *, allow_missing: bool = False) -> Floats:
         """Rows x `columns`. A cell that is not a number is an error; a missing one may be NaN."""
-        values = self._values.take(columns, axis=1)
+        values = self.values.take(columns, axis=1)
         bad = self._is_text.take(columns, axis=1) if allow_missing else np.isnan(values)
         if bad.any():
             row, position = divmod(int(bad.argmax()), len(columns))
@@ -134,7 +134,7 @@ def read_table(path: PathLike, *, header: bool | None = None, decimal: str | Non
     names = first_row if header else [str(column) for column in range(width)]
     end = len(lines) - _ends_with_totals(cells[(len(lines) - 1) * width], values[skip:])
     body, kept = cells.slice(skip * width, (end - skip) * width), slice(skip, end)
-    return Table(path, names, header, lines[kept], body, values[kept], is_text[kept])
+    return Table(path, names, header, lines[kept], values[kept], body, is_text[kept])
 
 
 def _ends_with_totals(last_label: str, values: Floats) -> bool:

@@ -65,10 +65,30 @@ def test_resuming_equals_one_run(data, run):
     run("rest.csv --resume state --save state --predictions p.csv")
     assert_allclose(pd.read_csv("p.csv").prediction, hr.aggregate(data, "y").predictions[25:])
 
-    data[:2].assign(y=np.nan, new=100.0).to_csv("future.csv")
-    report = json.loads(run("future.csv --resume state --json"))
+    assert "only the new rows" in run("rest.csv --resume state", status=1)
+
+    data[:2].shift(40, freq="D").assign(y=np.nan, new=100.0).to_csv("future.csv")
+    assert "no expert 'new'" in run("future.csv --resume state", status=1)
+    report = json.loads(run("future.csv --resume state --add new=m1 --retire m0 --json"))
     assert report["summary"] is None
-    assert "new" in report["next_weights"]
+    assert report["experts"] == ["m1", "m2", "m3", "new"]
+    assert report["next_weights"]["new"] == pytest.approx(report["next_weights"]["m1"])
+
+
+def test_a_name_alone_does_not_make_a_label(data, run):
+    data.rename(columns={"m0": "week", "m1": "h"}).assign(month=1, task=5).to_csv("in.csv")
+    report = json.loads(run("in.csv --json"))
+    assert report["experts"] == ["week", "h", "m2", "m3"]
+    assert report["labels"] == ["date", "month", "task"]
+
+
+def test_series_share_by_date_and_keys_that_look_alike_are_one(data, run):
+    shops = pd.concat([data.assign(shop="Caf\u00e9 Nord"), (data + 1).assign(shop="South")])
+    expected = hr.aggregate(shops, "y", by="shop", share=True).predictions
+    shops.iloc[:2, -1] = ["Cafe\u0301 Nord", "Caf\u00e9\u00a0Nord"]
+    shops.to_csv("in.csv", date_format="%d.%m.%Y")
+    assert "in 2 series" in run("in.csv --by shop --share --predictions p.csv")
+    assert_allclose(pd.read_csv("p.csv").prediction, expected)
 
 
 def test_rows_that_run_backwards(data, run):
@@ -97,9 +117,19 @@ def test_text_is_never_written_as_a_formula(data, run, tmp_path):
         ("y,date\n1,2\n", "", "no column of forecasts"),
         ("y,a,k\n1,2,x\n1,2,\n", "--by k", "line 3, column 'k': the cell is empty"),
         ("y,a\n1,2\n", "--experts y", "cannot also be an expert"),
-        ("y,a\n1,2\n", "--predictions in.csv", "would be overwritten"),
+        ("y,a\n1,2\n", "--predictions in.csv", "would replace an input"),
+        ("y,a\n1,2\n", "--predictions o.csv --save o.csv", "written twice"),
+        ("y,a\n1,2\n", "--predictions o.csv --weights .", "must be a file"),
+        ("y,a\n1,2\n", "--add b", "need --resume"),
+        (
+            "date,y,a\n13/1/2024,1,2\n15/1/2024,1,2\n14/1/2024,1,2\n",
+            "",
+            "line 4: the dates are out",
+        ),
+        ("date,y,a\n45293,1,2\n45292,1,2\n", "", "line 3: the dates are out"),
+        ("date,store,y,a\n2024-01-01,1,1,2\n2024-01-01,2,1,2\n", "", "--by with what tells them"),
         ("y,a\n1,2\n", "--plot f.doc", "must end in"),
-        ("y,a\n1,2\n", "--weights nowhere/w.csv", "no folder"),
+        ("y,a\n1,2\n", "--weights nowhere/w.csv", "in a folder that"),
         ("y,a\n1,2\n", "--resume state --rule boa", "--rule cannot go with --resume"),
     ],
 )

@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -196,6 +197,8 @@ def test_a_state_with_a_part_cut_short_is_refused(rule):
         ),
         (lambda a: a.predict([[1, 2, 3, 4], [1, 2, 3, 1e200]]), "row 1: the forecast of 'm3'"),
         (lambda a: a.update([[1, 2, 3, 4]], None), "y needs"),
+        (lambda a: a.update(pd.Series([1, 2], ["m0", "m0"]), 1), "repeated: 'm0'"),
+        (lambda a: a.predict([[1, 2, 3, 4]], key=1), "one row"),
         (lambda a: a.add("m0"), "already"),
         (lambda a: a.add("new", parent="nobody"), "no expert called 'nobody'"),
         (lambda a: a.retire("nobody"), "no expert called 'nobody'"),
@@ -257,3 +260,33 @@ def test_threads_lose_no_round():
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: live.replay(forecasts, y), range(8)))
     assert live.rounds == 16_000
+
+
+@every_rule
+def test_keys_tell_equal_rows_apart_across_a_save(rule):
+    y, row = table()[1], [90, 100, 110]
+    live, losses = hr.Aggregator(3, rule), []
+    for t in range(120):
+        live.predict(row, key=t)
+        if t == 60:
+            live = pickle.loads(pickle.dumps(live))
+        if t >= 3:
+            losses.append(live.update(row, y[t - 3], key=t - 3))
+    assert_array_equal(losses, hr.aggregate([row] * 120, y, rule, delay=3).losses[:-3])
+
+
+def test_equal_rows_of_a_table_are_each_scored_as_issued():
+    rows, y = np.tile([90.0, 100, 110], (10, 1)), table()[1]
+    live = hr.Aggregator(3)
+    for block in y.reshape(-1, 10):
+        live.predict(rows)
+        issued = live.predict(rows)
+        assert_array_equal(live.update(rows, block), (issued - block) ** 2)
+
+
+def test_explaining_a_row_does_not_issue_it_again():
+    live, row = trained(), [105, 107, 103, 104]
+    issued = live.predict(row)
+    live.update([100, 101, 102, 103], 99)
+    live.explain(row)
+    assert live.update(row, 100) == (issued - 100) ** 2

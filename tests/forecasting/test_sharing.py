@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -47,6 +48,36 @@ def test_shared_predictions_are_still_weights_and_an_offset():
     assert_allclose(result.losses, (result.predictions - y) ** 2)
 
 
-def test_interleaved_series_are_refused_since_they_would_see_the_future():
-    with pytest.raises(ValueError, match="sort the table by series"):
+def test_interleaved_series_without_dates_are_refused():
+    with pytest.raises(ValueError, match="which rows come first"):
         hr.aggregate(*table(4), by=[0, 1, 0, 1], share=True)
+
+
+def panel(forecasts, y, interleaved=False):
+    """The 60 series over the same 8 days."""
+    days = np.tile(pd.date_range("2024-01-01", periods=8), 60)
+    data = pd.DataFrame(forecasts).assign(y=y, shop=KEYS, date=days)
+    return data.sort_values("date", kind="stable") if interleaved else data
+
+
+@pytest.mark.parametrize("interleaved", [False, True])
+@pytest.mark.parametrize(("timing", "day"), [({}, 4), ({"delay": 2}, 6), ({"block": 5}, 6)])
+def test_no_series_sees_an_outcome_of_its_own_date_or_later(interleaved, timing, day):
+    data = panel(*table(480), interleaved)
+    before = hr.aggregate(data, "y", by="shop", share=True, **timing).predictions
+    data.loc[82, "y"] += 3  # Shop 10, on the third day.
+    after = hr.aggregate(data, "y", by="shop", share=True, **timing).predictions
+    moved = data[before != after]
+    assert moved.date.min().day == day
+    assert {0, 59} <= set(moved.shop)
+
+
+@pytest.mark.parametrize("rule", ["auto", "mlpoly"])
+@pytest.mark.parametrize(("alike", "most"), [(True, 0.8), (False, 1.03)])
+def test_sharing_side_by_side(rule, alike, most):
+    data = panel(*short_series(alike))
+    alone, shared = (hr.aggregate(data, "y", rule, by="shop", share=s) for s in (False, True))
+    assert shared.rmse < most * alone.rmse
+    assert_allclose(
+        (shared.weights * data[shared.names]).sum(axis=1) + shared.offsets, shared.predictions
+    )

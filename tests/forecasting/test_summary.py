@@ -74,6 +74,16 @@ def test_an_expert_cannot_be_best_by_skipping_the_hard_rows():
     assert "best expert (bold)" in str(summary)
 
 
+def test_a_few_gaps_do_not_keep_an_expert_from_the_oracles():
+    forecasts = np.tile([1.0, 4, 0], (20, 1))
+    forecasts[0, 0] = forecasts[:10, 2] = np.nan
+    summary = hr.aggregate(forecasts, np.zeros(20)).summary(switches=1)
+    assert summary.best_expert == 0
+    assert summary["best_expert"].mean_loss == (16 + 19) / 20
+    assert summary["best_switching"].mean_loss == (16 + 9) / 20
+    assert summary["best_convex"].mean_loss < summary["uniform"].mean_loss
+
+
 def test_each_series_has_its_own_oracles():
     result = hr.aggregate([[1, 5], [5, 2], [1, 5], [5, 2]], np.zeros(4), by=[0, 1, 0, 1])
     assert result.summary()["best_expert"].mean_loss == 2.5

@@ -1,5 +1,7 @@
 """Containers in and out, many series, and bad arguments."""
 
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -111,15 +113,18 @@ X, Y = frame(rounds=6)
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"forecasts": X.reset_index()}, "column 'date' holds datetime"),
+        ({"forecasts": X.assign(year=2024)}, "column 'year' looks like a label"),
+        ({"forecasts": X.assign(store_id=[7, 3] * 3)}, "column 'store_id' looks like a label"),
+        ({"forecasts": X.assign(h=[1, 2, 3] * 2)}, "column 'h' looks like a label"),
         ({"forecasts": X.assign(note="1")}, "column 'note' holds"),
         ({"forecasts": pl.DataFrame({"a": ["1"] * 6})}, "column 'a' holds String"),
         ({"forecasts": pl.LazyFrame({"a": [1]})}, "lazy"),
         ({"forecasts": X.assign(y=Y)}, "outcome is among the forecasts"),
         ({"forecasts": X.assign(y=Y), "y": Y.to_numpy()}, "outcome is among the forecasts"),
+        ({"forecasts": (held := X.assign(load=Y + 0)), "y": held.load.to_numpy()}, "y='load'"),
         ({"awake": [1, 0, 1, 1]}, "awake must be a table"),
         ({"forecasts": X.set_axis(list("abca"), axis=1)}, "repeated: 'a'"),
-        ({"forecasts": X[::-1]}, "newest to oldest"),
+        ({"forecasts": X[::-1]}, "row 1 is dated before"),
         ({"forecasts": X.m0}, "rounds x experts"),
         ({"forecasts": X[[]]}, "no column of forecasts"),
         ({"y": Y.reset_index(drop=True)}, "different indexes"),
@@ -153,3 +158,39 @@ def test_inputs_are_not_changed():
     forecasts.flags.writeable = y.flags.writeable = False
     assert hr.aggregate(forecasts, y).summary().rounds == 120
     assert_array_equal(forecasts, table(gaps=0.2)[0])
+
+
+def test_a_forecast_may_be_named_like_a_label():
+    forecasts, y = frame()
+    forecasts.columns = names = ["day", "week", "h", "t"]
+    assert hr.aggregate(forecasts, y).names == hr.aggregate(forecasts.round(), y).names == names
+
+
+def test_a_column_passed_as_key_or_delay_is_not_an_expert():
+    data = X.assign(y=Y, region=[1, 2] * 3, lag=1)
+    assert hr.aggregate(data, "y", by=data.region, delay=data.lag).names == list(X)
+
+
+@pytest.mark.parametrize("keys", [[(1, "a"), (2, "a")], [np.int64(1), np.int64(2)], [1, "1"]])
+def test_keys_of_any_kind(keys):
+    assert hr.aggregate(X, Y, by=keys * 3).summary().n_series == 2
+
+
+def test_other_ways_to_hold_a_table():
+    expected = hr.aggregate(X, Y).predictions
+    numbered = pd.DataFrame(np.c_[Y, X])
+    for forecasts, y in [
+        ({name: X[name][:: (-1) ** k] for k, name in enumerate(X)}, Y),
+        (X.assign(y=Y).to_records(), "y"),
+        (numbered, 0),
+        (X.map(Decimal), Y),
+        (X.convert_dtypes(dtype_backend="pyarrow"), Y),
+    ]:
+        assert_array_equal(hr.aggregate(forecasts, y).predictions, expected)
+
+
+def test_a_result_keeps_its_outcomes():
+    forecasts, y = table()
+    result = hr.aggregate(forecasts, y)
+    before, y[:] = result.rmse, 0
+    assert result.rmse == before

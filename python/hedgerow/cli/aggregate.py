@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 import typer
 
+from hedgerow._files import check_writable, replacing
 from hedgerow.cli.common import DecimalOption, HeaderOption, JsonOption, print_json, print_table
 
 if TYPE_CHECKING:
-    from hedgerow.forecasting import Aggregation
+    from hedgerow.forecasting import Aggregation, Aggregator
     from hedgerow.forecasting.files import Columns
     from hedgerow.tables import Table
 
@@ -31,7 +32,7 @@ def aggregate(
     ignore: Annotated[list[str] | None, _names("Columns that are not forecasts.")] = None,
     by: Annotated[list[str] | None, _names("Columns that tell several series apart.")] = None,
     share: Annotated[
-        bool, typer.Option("--share", help="Let each series learn from those before it.")
+        bool, typer.Option("--share", help="Let the series learn from one another.")
     ] = False,
     rule: Annotated[
         str | None,
@@ -50,7 +51,11 @@ def aggregate(
     delay: Annotated[int, typer.Option(help="Rows by which outcomes are late.")] = 0,
     block: Annotated[int, typer.Option(help="Rows whose outcomes arrive together.")] = 1,
     newest_first: Annotated[
-        bool | None, typer.Option("--newest-first/--oldest-first", help="The order of the rows.")
+        bool | None,
+        typer.Option(
+            "--newest-first/--oldest-first",
+            help="Start from the last row, or take the rows as they are, whatever their dates.",
+        ),
     ] = None,
     switches: Annotated[int, typer.Option(min=0, help="For the switching oracle.")] = 5,
     predictions: Annotated[Path | None, _output("Write the combined forecasts as CSV.")] = None,
@@ -58,13 +63,19 @@ def aggregate(
     plot: Annotated[Path | None, _output("Draw a figure: .png, .svg or .pdf.")] = None,
     save: Annotated[Path | None, _output("Save what has been learned.")] = None,
     resume: Annotated[Path | None, _output("Carry on from a saved state.")] = None,
+    add: Annotated[
+        list[str] | None, typer.Option(metavar="NAME[=PARENT]", help="With --resume: a new expert.")
+    ] = None,
+    retire: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="With --resume: an expert to drop.")
+    ] = None,
     header: HeaderOption = None,
     decimal: DecimalOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Combine a table of forecasts, row by row, and compare the result with hindsight.
 
-    Columns of text, and those with names like date, year or id, are labels. An empty cell is a
+    Columns of text, and counters such as date, year or id, are labels. An empty cell is a
     missing forecast or outcome.
 
     Example: hedgerow aggregate load.csv --y load --predictions combined.csv --plot load.png
@@ -73,36 +84,38 @@ def aggregate(
     from hedgerow.forecasting import files
     from hedgerow.tables import read_table
 
-    _check_outputs([file], [predictions, weights, plot, save], plot)
-    _check_outputs([resume], [predictions, weights, plot], None)
+    _check_outputs(file, resume, [predictions, weights, plot], save)
+    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise ValueError(f"cannot draw {plot}: its name must end in .png, .svg or .pdf")
     if by and (save or resume):
         raise ValueError("--save and --resume hold one series, so they cannot go with --by")
-    table = read_table(file, header=header, decimal=decimal)
-    columns = files.assign_columns(table, y, experts or [], ignore or [], by or [])
-    if newest_first is None and (dates := files.newest_first_column(table, columns)):
-        raise ValueError(
-            f"{file}: the dates in {dates!r} run backwards; pass --newest-first to start from the "
-            "last row, or --oldest-first to take the rows as they are"
-        )
-    rows = slice(None, None, -1 if newest_first else 1)
-
-    names = [table.names[column] for column in columns.experts]
-    forecasts = dict(
-        zip(names, table.numbers(columns.experts, allow_missing=True)[rows].T, strict=True)
-    )
-    outcomes = table.numbers([columns.outcome], allow_missing=True)[rows, 0]
+    if (add or retire) and not resume:
+        raise ValueError("--add and --retire change a saved state, so they need --resume")
     given = {
         "rule": rule, "loss": loss, "quantile": quantile, "gradient": gradient,
         "forgetting": forgetting, "eta": eta, "alpha": alpha, "share": share or None,
     }  # fmt: skip
     settings: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    timing: dict[str, Any] = {"delay": delay, "block": block, "progress": True}
+    live = _resume(resume, settings, add or [], retire or []) if resume else None
+
+    table = read_table(file, header=header, decimal=decimal)
+    known = {*live.names, *live._roster.retired} if live else set()
+    columns = files.assign_columns(table, y, experts or [], ignore or [], by or [], known)
+    rows = slice(None, None, -1 if newest_first else 1)
+    names = [table.names[column] for column in columns.experts]
+    cells = {} if newest_first is False else files.label_values(table, columns)
+    cells.update(zip(names, table.numbers(columns.experts, allow_missing=True).T, strict=True))
+    cells = {name: column[rows] for name, column in cells.items()}
+    outcomes = table.numbers([columns.outcome], allow_missing=True)[rows, 0]
+    keys = files.series_keys(table, columns.keys)[rows] if by else None
+    settings.update(
+        experts=names, delay=delay, block=block, keep_weights=bool(weights or plot), progress=True
+    )
     try:
-        if resume:
-            result = _resume(resume, names, settings).replay(forecasts, outcomes, **timing)
+        if live:
+            result = _carry_on(live, cells, outcomes, settings)
         else:
-            keys = _series_keys(table, columns.keys)[rows] if by else None
-            result = hr.aggregate(forecasts, outcomes, by=keys, **settings, **timing)
+            result = hr.aggregate(cells, outcomes, by=keys, **settings)
     except ValueError as error:
         raise _in_file(error, table, columns, rows) from None
 
@@ -116,14 +129,15 @@ def aggregate(
         values = np.c_[outcomes, result.predictions, result.offsets]
         files.write_csv(predictions, labels, headings, values[rows])
     if weights:
-        files.write_csv(weights, labels, names, result.weights[rows])
+        files.write_csv(weights, labels, result.names, result.weights[rows])
     if save:
         result.aggregator.save(save)
 
     report = {
         "rule": result.rule,
         "rows": len(table),
-        "experts": names,
+        "series": 1 if keys is None else len(np.unique(keys)),
+        "experts": result.names,
         "labels": [table.names[column] for column in columns.labels],
         "next_weights": None if by else result.aggregator.weights,
     }
@@ -134,22 +148,19 @@ def aggregate(
 
 
 def _check_outputs(
-    inputs: list[Path | None], outputs: list[Path | None], plot: Path | None
+    file: Path, resume: Path | None, reports: list[Path | None], save: Path | None
 ) -> None:
     """Refuse before the work, and before anything is written."""
-    seen = {path.resolve() for path in inputs if path}
-    for path in filter(None, outputs):
-        if path.resolve() in seen:
-            raise ValueError(f"{path} would be overwritten: give each output a file of its own")
-        if not path.resolve().parent.is_dir():
-            raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
-        seen.add(path.resolve())
-    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise ValueError(f"cannot draw {plot}: its name must end in .png, .svg or .pdf")
+    outputs = [path for path in (*reports, save) if path]
+    for path in outputs:
+        check_writable(path, [file] if path is save else [file, resume])
+        if [other.resolve() for other in outputs].count(path.resolve()) > 1:
+            raise ValueError(f"{path} would be written twice: give each output a file of its own")
 
 
-def _resume(path: Path, names: list[str], settings: dict[str, Any]) -> Any:
-    """The saved aggregator, with any new columns as new experts."""
+def _resume(
+    path: Path, settings: dict[str, Any], add: list[str], retire: list[str]
+) -> "Aggregator":
     import hedgerow as hr
 
     if settings:
@@ -157,24 +168,53 @@ def _resume(path: Path, names: list[str], settings: dict[str, Any]) -> Any:
     live = hr.load(path)
     if not isinstance(live, hr.Aggregator):
         raise ValueError(f"{path} holds a {type(live).__name__}, not an Aggregator")
-    known = set(live.names)
-    if known.isdisjoint(names):
-        raise ValueError(f"the table has none of the experts that {path} has learned about")
-    for name in names:
-        if name not in known and name not in live._retired:
-            live.add(name)
+    for option in add:
+        name, _, parent = option.partition("=")
+        live.add(name, parent or None)
+    for name in retire:
+        live.retire(name)
     return live
 
 
-def _series_keys(table: "Table", keys: list[int]) -> Any:
-    cells = [table.text(column) for column in keys]
-    for column, texts in zip(keys, cells, strict=True):
-        if "" in texts:
-            raise ValueError(f"{table.place(texts.index(''), column)}: the cell is empty")
-    return np.fromiter(zip(*cells, strict=True), dtype=object, count=len(table))
+def _carry_on(
+    live: "Aggregator", cells: dict[str, Any], outcomes: Any, settings: dict[str, Any]
+) -> "Aggregation":
+    names, retired, latest = settings["experts"], live._roster.retired, live._latest
+    if new := [
+        name for name in names if name not in live._roster.positions and name not in retired
+    ]:
+        raise ValueError(
+            f"the saved state has no expert {new[0]!r}: bring it in with --add, or leave it out "
+            "with --ignore"
+        )
+    result = live.replay(cells, outcomes, **settings)
+    readings = result._inputs.times
+    if latest is not None and readings and all((times <= latest).any() for times in readings):
+        raise ValueError(
+            "the saved state has already learned from dates as late as this table's first: keep "
+            "only the new rows, or pass --oldest-first to learn from them all regardless"
+        )
+    return result
 
 
 def _in_file(error: ValueError, table: "Table", columns: "Columns", rows: slice) -> ValueError:
+    """`error` in terms of the file's lines and this command's options."""
+    from hedgerow.forecasting.frames import listing
+    from hedgerow.forecasting.inputs import MixedSeriesError
+    from hedgerow.forecasting.times import RowOrderError
+
+    as_they_are = "or --oldest-first to take the rows as they are"
+    if isinstance(error, MixedSeriesError):
+        return ValueError(
+            f"{table.path}: rows share their dates, as those of several series do; pass --by with "
+            f"what tells them apart, such as {listing(error.args[0])}, {as_they_are}"
+        )
+    if isinstance(error, RowOrderError):
+        return ValueError(
+            f"{table.path}, line {table.lines[rows][error.row]}: the dates are out of order; sort "
+            f"the rows, or pass --newest-first if they run backwards, --by for several series, "
+            f"{as_they_are}"
+        )
     details = vars(error)
     if "complaint" not in details:
         return error
@@ -185,7 +225,6 @@ def _in_file(error: ValueError, table: "Table", columns: "Columns", rows: slice)
 
 def _write_figure(result: "Aggregation", path: Path) -> None:
     from hedgerow._extras import require
-    from hedgerow._files import replacing
 
     require("matplotlib", "plot").use("agg")
     figure = result.plot()
@@ -199,9 +238,9 @@ def _write_figure(result: "Aggregation", path: Path) -> None:
 def _print_report(report: dict[str, Any], scores: tuple[list[str], list[list[Any]]] | None) -> None:
     from hedgerow.forecasting.frames import listing
 
-    print(
-        f"{report['rows']:,} rows, {len(report['experts']):,} experts: {listing(report['experts'])}"
-    )
+    series = f" in {report['series']:,} series" * (report["series"] > 1)
+    experts = f"{len(report['experts']):,} experts: {listing(report['experts'])}"
+    print(f"{report['rows']:,} rows{series}, {experts}")
     if report["labels"]:
         print(f"Not forecasts: {listing(report['labels'])}")
     print()

@@ -1,10 +1,9 @@
 """Combining forecasts as they come."""
 
+import hashlib
 import math
-from array import array
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -14,23 +13,18 @@ from hedgerow._core import forecasting as core
 from hedgerow._core import numerics
 from hedgerow._progress import progress_bar
 from hedgerow._types import Arrays, Floats, Settings
-from hedgerow.forecasting.frames import check_distinct, is_pandas, listing, to_floats
-from hedgerow.forecasting.inputs import (
-    UNKNOWN,
-    Inputs,
-    Schedule,
-    located,
-    plan,
-    read_inputs,
-    read_prior,
-)
+from hedgerow.forecasting.frames import to_floats
+from hedgerow.forecasting.inputs import UNKNOWN, Inputs, located, read_inputs, read_prior
 from hedgerow.forecasting.losses import CUSTOM, Loss, LossFunction
 from hedgerow.forecasting.result import Aggregation
+from hedgerow.forecasting.roster import Roster
 from hedgerow.forecasting.rules import Rule, make_learner
+from hedgerow.forecasting.schedule import Schedule, plan
 from hedgerow.learners.base import Learner
 from hedgerow.storage import Saveable, exported_class
 
 _BYTES_PER_EXPERT = 512  # At most, with its name.
+_ISSUE, _PREVIEW, _DISTANT = range(3)  # The core's Purpose.
 
 
 class Aggregator(Saveable):
@@ -71,58 +65,59 @@ class Aggregator(Saveable):
         listed = list(names)
         if not listed:
             refuse("Aggregator", "names", "at least one expert", listed)
-        self._positions = {name: position for position, name in enumerate(listed)}
-        if len(self._positions) < len(listed):
-            check_distinct(listed)
-        self._retired: set[Any] = set()
-        self._size, self._in_order = len(listed), True
+        self._roster = Roster.of(listed)
+        self._latest: float | None = None  # The date of the newest outcome that `replay` has met.
         self._loss = Loss.parse("Aggregator", loss, gradient, quantile)
         options = {"forgetting": forgetting, "eta": eta, "alpha": alpha}
         self._rule, self._learner = make_learner("Aggregator", rule, len(listed), options)
         self._core = self._make_core(read_prior("Aggregator", prior, listed))
 
-    def predict(self, row: Any, *, awake: Any = None) -> Any:
+    def predict(self, row: Any, *, awake: Any = None, key: Any = None) -> Any:
         """The combined forecast: NaN if nobody made one. Nothing is learned.
 
         Given a table of the rounds to come, in order, it returns a column of the same kind.
+        `key`, such as the date, names one row's forecast for a late `update`.
         """
-        if not _is_table(row):
-            try:
-                return self._core.predict_one(self._row(row), self._activity(awake))
-            except ValueError as error:
-                raise self._located(error, many=False) from None
-        inputs = self._table(read_inputs(row, UNKNOWN, awake=awake))
-        return inputs.frame.wrap_column(self._predict_rows(inputs, consecutive=True), "prediction")
+        if _is_table(row):
+            inputs = self._read(row, UNKNOWN, key, awake=awake)
+            return inputs.frame.wrap_column(self._predict_rows(inputs, _ISSUE), "prediction")
+        try:
+            return self._core.predict_one(self._roster.row(row), self._activity(awake), _code(key))
+        except ValueError as error:
+            raise self._located(error) from None
 
     def explain(self, row: Any, *, awake: Any = None) -> tuple[dict[Any, float], float]:
         """The weights and the offset for one row: `predict` gives their weighted sum plus it."""
         try:
             _, offset, weights = self._core.predict(
-                self._row(row), self._activity(awake), True, True
+                self._roster.row(row), self._activity(awake), _PREVIEW, True
             )
         except ValueError as error:
-            raise self._located(error, many=False) from None
-        return self._by_name(weights), offset.item()
+            raise self._located(error) from None
+        return self._roster.by_name(weights), offset.item()
 
-    def update(self, row: Any, y: Any, *, awake: Any = None) -> Any:
+    def update(self, row: Any, y: Any, *, awake: Any = None, key: Any = None) -> Any:
         """Learn a row's outcome, and return the loss of the forecast that was issued for it.
 
-        Outcomes may come late and in any order: pass the row as it was given to `predict`, which
-        remembers its last 4,096 open forecasts. A missing outcome teaches nothing, and its loss is
-        NaN. Given a table and a column of outcomes, it returns a column of losses.
+        Outcomes may come late and in any order. The last 4,096 open forecasts are remembered, each
+        under the `key` given to `predict`, or else under its row's values. A missing outcome
+        teaches nothing, and its loss is NaN. Given a table and a column of outcomes, it returns a
+        column of losses.
         """
-        if not _is_table(row):
-            outcome = y if type(y) is float else _one_number(y)
+        if _is_table(row):
+            inputs = self._read(row, y, key, awake=awake)
             try:
-                return self._core.update_one(self._row(row), self._activity(awake), outcome)
+                losses = self._core.update(*self._spread(inputs), inputs.outcomes)
             except ValueError as error:
-                raise self._located(error, many=False) from None
-        inputs = self._table(read_inputs(row, y, awake=awake))
+                raise self._located(error, int) from None
+            return inputs.frame.wrap_column(losses, "loss")
+        outcome = y if type(y) is float else _one_number(y)
         try:
-            losses = self._core.update(*self._spread_inputs(inputs), inputs.outcomes)
+            return self._core.update_one(
+                self._roster.row(row), self._activity(awake), outcome, _code(key)
+            )
         except ValueError as error:
-            raise self._located(error, many=True) from None
-        return inputs.frame.wrap_column(losses, "loss")
+            raise self._located(error) from None
 
     def replay(
         self,
@@ -137,27 +132,23 @@ class Aggregator(Saveable):
         progress: bool = False,
     ) -> Aggregation:
         """Like `aggregate`, carrying on from what has been learned so far."""
-        inputs = self._table(read_inputs(forecasts, y, experts=experts, awake=awake, delay=delay))
+        inputs = self._read(forecasts, y, experts=experts, awake=awake, delay=delay)
         return self._play(inputs, plan("replay", inputs, delay, block), keep_weights, progress)
 
     def add(self, name: Any, parent: Any = None) -> None:
         """Bring in an expert, with its parent's record, or else level with the mixture."""
-        if name in self._positions:
+        if name in self._roster.positions:
             raise ValueError(f"there is already an expert called {name!r}")
-        position = self._core.add(None if parent is None else self._position(parent))
-        self._positions[name] = position
-        self._retired.discard(name)
-        self._note_positions(max(self._size, position + 1))
+        source = None if parent is None else self._roster.position(parent)
+        self._roster.add(name, self._core.add(source))
 
     def retire(self, name: Any) -> None:
         """Drop an expert for good. Rows may still carry its name, and that forecast is ignored."""
-        position = self._position(name)
-        if len(self._positions) == 1:
+        position = self._roster.position(name)
+        if len(self._roster.names) == 1:
             raise ValueError(f"{name!r} is the last expert: add its successor first")
         self._core.retire(position)
-        del self._positions[name]
-        self._retired.add(name)
-        self._note_positions(self._size)
+        self._roster.retire(name)
 
     def use_loss(self, loss: LossFunction, gradient: LossFunction | None = None) -> None:
         """Give a custom loss back after `hedgerow.load`, since a file holds no code."""
@@ -170,12 +161,12 @@ class Aggregator(Saveable):
     @property
     def names(self) -> list[Any]:
         """The experts that have not retired, in the order in which they came."""
-        return list(self._positions)
+        return list(self._roster.names)
 
     @property
     def weights(self) -> dict[Any, float]:
         """Each expert's weight in the coming round, if all are awake."""
-        return self._by_name(self._core.weights())
+        return self._roster.by_name(self._core.weights())
 
     @property
     def rounds(self) -> int:
@@ -189,14 +180,12 @@ class Aggregator(Saveable):
         return total / rounds if rounds else math.nan
 
     def __repr__(self) -> str:
-        return (
-            f"<Aggregator: {self._rule}, {len(self._positions):,} experts, {self.rounds:,} rounds>"
-        )
+        return f"<Aggregator: {self._rule}, {len(self.names):,} experts, {self.rounds:,} rounds>"
 
     def _play(
         self, inputs: Inputs, schedule: Schedule, keep_weights: bool, progress: bool
     ) -> Aggregation:
-        forecasts, awake = map(schedule.arrange, self._spread_inputs(inputs))
+        forecasts, awake = map(schedule.arrange, self._spread(inputs))
         outcomes = schedule.arrange(inputs.outcomes)
         by_columns = inputs.frame.by_columns and schedule.order is None
         try:
@@ -206,110 +195,45 @@ class Aggregator(Saveable):
                     schedule.known_after, schedule.block, bool(keep_weights), by_columns, advance,
                 )  # fmt: skip
         except ValueError as error:
-            raise self._located(error, many=True, order=schedule.order) from None
+            raise self._located(error, schedule.table_row) from None
         weights = None
         if keep_weights:
-            weights = flat_weights.reshape(-1, self._size, order="F" if by_columns else "C")
-            weights = schedule.put_back(weights)
-            if not self._is_aligned(inputs.names):
-                weights = weights[:, [self._positions[name] for name in inputs.names]]
+            weights = flat_weights.reshape(-1, self._roster.size, order="F" if by_columns else "C")
+            weights = self._roster.gather(schedule.put_back(weights), inputs.names)
         predictions, offsets, losses = map(schedule.put_back, (predictions, offsets, losses))
+        if inputs.times and (learned := ~np.isnan(losses + inputs.times[0])).any():
+            self._latest = min(float(times[learned].max()) for times in inputs.times)
         live = self if inputs.series is None else None
         return Aggregation(
             self._rule, self._loss, inputs, predictions, offsets, losses, weights, live
         )
 
-    def _predict_rows(self, inputs: Inputs, *, consecutive: bool) -> Floats:
+    def _predict_distant(self, table: Any) -> Floats:
+        """Each row on its own, as if it lay far in the future."""
+        return self._predict_rows(self._read(table, UNKNOWN), _DISTANT)
+
+    def _predict_rows(self, inputs: Inputs, purpose: int) -> Floats:
         try:
-            return self._core.predict(*self._spread_inputs(inputs), consecutive, False)[0]
+            return self._core.predict(*self._spread(inputs), purpose, False)[0]
         except ValueError as error:
-            raise self._located(error, many=True) from None
+            raise self._located(error, int) from None
 
-    def _position(self, name: Any) -> int:
-        if name not in self._positions:
-            raise ValueError(
-                f"there is no expert called {name!r}: add it first, or leave it out. "
-                f"The experts are {listing(self.names)}"
-            )
-        return self._positions[name]
-
-    def _note_positions(self, size: int) -> None:
-        self._size = size
-        self._in_order = list(self._positions.values()) == list(range(size))
-
-    def _by_name(self, values: Floats) -> dict[Any, float]:
-        listed = values.tolist()
-        return {name: listed[position] for name, position in self._positions.items()}
-
-    def _row(self, row: Any, absent: float = math.nan) -> Floats:
-        """One value for each of the core's positions."""
-        if type(row) is np.ndarray and row.dtype == float:
-            values = row
-        elif type(row) is dict and (plain := self._plain_row(row)) is not None:
-            return plain
-        elif isinstance(row, Mapping) or is_pandas(row, "Series"):
-            cells = [absent] * self._size
-            for name, value in row.items():
-                if name in self._positions:
-                    cells[self._positions[name]] = value
-                elif name not in self._retired:
-                    self._position(name)
-            return to_floats(cells, "a row")
-        elif hasattr(row, "_asdict"):  # From pandas' itertuples, which adds the index.
-            return self._row({k: v for k, v in row._asdict().items() if k != "Index"}, absent)
-        else:
-            values = to_floats(row, "a row")
-        if values.shape != (len(self._positions),):
-            raise ValueError(
-                f"a row needs one value for each of {listing(self.names)}, not shape {values.shape}"
-            )
-        return values if self._in_order else self._spread(values[None], self.names)[0]
-
-    def _plain_row(self, row: dict[Any, Any]) -> Floats | None:
-        """The usual case, several times quicker: a number from every expert, and nothing else."""
-        if not self._in_order or len(row) != self._size:
-            return None
-        try:
-            return np.frombuffer(array("d", [row[name] for name in self._positions]))
-        except (KeyError, TypeError):
-            return None
+    def _read(self, table: Any, y: Any, key: Any = None, **options: Any) -> Inputs:
+        if key is not None:
+            raise ValueError("key names the forecast of one row, not those of a table")
+        return self._roster.adopt(read_inputs(table, y, **options))
 
     def _activity(self, awake: Any) -> Floats | None:
-        return None if awake is None else self._row(awake, absent=1.0)
+        return None if awake is None else self._roster.row(awake, absent=1.0)
 
-    def _table(self, inputs: Inputs) -> Inputs:
-        """`inputs` with this aggregator's names, less the columns of those retired."""
-        if not inputs.frame.named:
-            if len(inputs.names) != len(self._positions):
-                raise ValueError(
-                    f"the table needs a column for each of {listing(self.names)}, "
-                    f"but has {len(inputs.names)}"
-                )
-            return replace(inputs, names=self.names)
-        if self._retired.isdisjoint(inputs.names):
-            return inputs
-        kept = [k for k, name in enumerate(inputs.names) if name not in self._retired]
-        awake = None if inputs.awake is None else inputs.awake[:, kept]
-        names = [inputs.names[k] for k in kept]
-        return replace(inputs, names=names, forecasts=inputs.forecasts[:, kept], awake=awake)
+    def _spread(self, inputs: Inputs) -> tuple[Floats, Floats | None]:
+        awake = None if inputs.awake is None else self._roster.spread(inputs.awake, inputs.names)
+        return self._roster.spread(inputs.forecasts, inputs.names), awake
 
-    def _is_aligned(self, names: list[Any]) -> bool:
-        return self._in_order and names == self.names
-
-    def _spread(self, values: Floats, names: list[Any]) -> Floats:
-        if self._is_aligned(names):
-            return values
-        spread = np.full((len(values), self._size), np.nan)
-        spread[:, [self._position(name) for name in names]] = values
-        return spread
-
-    def _spread_inputs(self, inputs: Inputs) -> tuple[Floats, Floats | None]:
-        awake = None if inputs.awake is None else self._spread(inputs.awake, inputs.names)
-        return self._spread(inputs.forecasts, inputs.names), awake
-
-    def _located(self, error: ValueError, *, many: bool, order: Any = None) -> ValueError:
-        names = {position: name for name, position in self._positions.items()}
-        return located(error, [names.get(k, k) for k in range(self._size)], order, many)
+    def _located(
+        self, error: ValueError, table_row: Callable[[int], int] | None = None
+    ) -> ValueError:
+        return located(error, self._roster.by_position(), table_row)
 
     def _make_core(self, prior: Floats) -> core.Aggregator:
         learner = None if self._learner is None else self._learner._core
@@ -337,8 +261,8 @@ class Aggregator(Saveable):
             "rule": self._rule,
             "learner": self._learner_settings(),
             "loss": [self._loss.name, self._loss.quantile, self._loss.gradient],
-            "positions": [[_saved_name(name), k] for name, k in self._positions.items()],
-            "retired": sorted(map(_saved_name, self._retired), key=repr),
+            "latest": self._latest,
+            **self._roster.export(),
         }
         return settings, self._core.state()
 
@@ -350,12 +274,9 @@ class Aggregator(Saveable):
             else Loss.parse("Aggregator", name, gradient, quantile)
         )
         self._rule = str(settings["rule"])
-        self._positions = {_loaded_name(name): int(k) for name, k in settings["positions"]}
-        self._retired = set(map(_loaded_name, settings["retired"]))
+        self._latest = None if settings["latest"] is None else float(settings["latest"])
         self._restore(settings["learner"], arrays)
-        if sorted(self._positions.values()) != np.flatnonzero(arrays["present"]).tolist():
-            raise ValueError("the names do not match the experts")
-        self._note_positions(len(arrays["present"]))
+        self._roster = Roster.restore(settings, arrays["present"])
 
     def __getstate__(self) -> tuple[int, Settings, Arrays]:
         version, settings, arrays = super().__getstate__()
@@ -383,13 +304,8 @@ def _one_number(y: Any) -> float:
     return values.item()
 
 
-def _saved_name(name: Any) -> Any:
-    if isinstance(name, tuple):
-        return [_saved_name(part) for part in name]
-    if isinstance(name, str | float | Integral):
-        return int(name) if isinstance(name, Integral) else name
-    raise ValueError(f"only names made of text and numbers can be saved, not {name!r}")
-
-
-def _loaded_name(name: Any) -> Any:
-    return tuple(map(_loaded_name, name)) if isinstance(name, list) else name
+def _code(key: Any) -> int | None:
+    """The same in every process, as `hash` is not."""
+    if key is None:
+        return None
+    return int.from_bytes(hashlib.blake2b(str(key).encode(), digest_size=8).digest(), signed=True)

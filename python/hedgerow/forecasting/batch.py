@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import replace
 from typing import Any, cast
 
 from hedgerow._checks import check_flag
 from hedgerow.forecasting.aggregator import Aggregator
-from hedgerow.forecasting.inputs import plan, read_inputs
+from hedgerow.forecasting.inputs import read_inputs, refuse_labels
 from hedgerow.forecasting.losses import LossFunction
 from hedgerow.forecasting.result import Aggregation
 from hedgerow.forecasting.rules import Rule
+from hedgerow.forecasting.schedule import plan, pooled
 
 
 def aggregate(
@@ -45,7 +45,8 @@ def aggregate(
       (forecast, outcome).
     - `gradient`: learn from the loss's slope, and so compete with the best mix of experts and not
       only the best one. For a custom loss it may be the derivative; otherwise that is estimated.
-    - `experts`: the columns to combine; by default, all that no other argument names.
+    - `experts`: the columns to combine; by default, all but dates and those that other
+      arguments name.
     - `awake`: each forecast's activity in [0, 1], which multiplies its weight and its regret.
     - `prior`: a positive weight for each expert, by name or in order, that multiplies the rule's.
     - `forgetting`, `eta`, `alpha`: passed to the rule's learner. "auto" takes none.
@@ -53,7 +54,8 @@ def aggregate(
       row, or a column's name. `block`: outcomes arrive together, after each run of so many rows.
     - `by`: a column, several, or a key for each row. Each series is then combined on its own,
       and `forecasts` may be a Dask dataframe (see docs/distributed.md).
-    - `share`: with `by`, let each series also learn from the series above it in the table.
+    - `share`: with `by`, let each series also learn from the others: from their earlier dates, or
+      in a table without dates, from the whole of those above it.
     - `keep_weights`: whether to keep the weights of every round.
 
     >>> table = {"low": [9, 10, 11, 12], "high": [13, 14, 15, 16], "y": [10, 11, 12, None]}
@@ -61,7 +63,7 @@ def aggregate(
     >>> result.predictions.round(2)
     array([11.  , 10.  , 12.43, 12.63])
     """
-    if hasattr(forecasts, "__dask_graph__") and hasattr(forecasts, "columns"):
+    if hasattr(type(forecasts), "__dask_graph__") and hasattr(forecasts, "columns"):
         from hedgerow.distributed.forecasts import aggregate_partitions
 
         options = {
@@ -74,6 +76,8 @@ def aggregate(
         return cast(Aggregation, aggregate_partitions(forecasts, y, options))
 
     inputs = read_inputs(forecasts, y, experts=experts, awake=awake, by=by, delay=delay)
+    if experts is None:
+        refuse_labels(inputs)
     schedule = plan("aggregate", inputs, delay, block)
     live = Aggregator(
         inputs.names, rule, loss, gradient,
@@ -86,6 +90,7 @@ def aggregate(
 
     if by is None:
         raise ValueError("share needs by, to tell the series apart")
-    sharing.check_consecutive(schedule)
-    running = deepcopy(live)._play(inputs, replace(schedule, restart=False), keep_weights, progress)
-    return sharing.blend(live._play(inputs, schedule, keep_weights, progress), running, schedule)
+    together = pooled(schedule)
+    running = deepcopy(live)._play(inputs, together, keep_weights, progress)
+    fresh = live._play(inputs, schedule, keep_weights, progress)
+    return sharing.blend(fresh, running, schedule, together)

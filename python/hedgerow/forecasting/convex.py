@@ -27,17 +27,25 @@ def best_convex_weights(forecasts: Floats, outcomes: Floats, loss: Loss) -> Floa
         if loss.name == "percentage":
             errors /= np.abs(outcomes)[:, None]
         # Scaling each expert's errors keeps the solvers accurate when some have diverged.
-        sizes = np.abs(errors).max(axis=0)
+        sizes = np.maximum(errors.max(axis=0), -errors.min(axis=0))
         if sizes.min() == 0 or len(sizes) == 1:
             return np.asarray(np.arange(len(sizes)) == sizes.argmin(), dtype=float)
         errors /= sizes
         shrink = sizes.min() / sizes
+        if loss.name == "square" and len(errors) > 4 * len(sizes):
+            errors = _condensed(errors)
         pinball = partial(_least_pinball, quantile=loss.quantile or 0.5)
         scaled = _in_batches(_least_squares if loss.name == "square" else pinball, errors, shrink)
         weights = None if scaled is None else scaled * shrink
     if weights is None or not weights.sum() > 0:
         return None
     return np.asarray(weights / weights.sum())
+
+
+def _condensed(errors: Floats) -> Floats:
+    """A square matrix under which every mix has the same mean squared error."""
+    values, vectors = np.linalg.eigh(errors.T @ errors / len(errors))
+    return np.asarray(np.sqrt(np.maximum(values, 0) * len(values))[:, None] * vectors.T)
 
 
 def _in_batches(

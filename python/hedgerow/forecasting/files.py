@@ -1,7 +1,6 @@
 """A forecast table in a text file, and results written back as CSV."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,17 +8,11 @@ import numpy as np
 import polars as pl
 
 from hedgerow._files import replacing
-from hedgerow._types import Floats, PathLike
+from hedgerow._types import Floats, Ids, PathLike
+from hedgerow.forecasting.frames import as_frame
+from hedgerow.forecasting.labels import DATE_NAMES, find_labels
 from hedgerow.tables import Table
 
-# Columns of numbers under these names say where a row belongs, and forecast nothing.
-_LABEL_NAME = re.compile(
-    r"|unnamed: \d+|index|id|row|t|h|horizon|step|ds|date|time|timestamp|datetime"
-    r"|year|quarter|month|week|day|hour",
-    re.IGNORECASE,
-)
-_ISO_DATE = re.compile(r"\d{4}[-/]\d\d([-/]\d\d.*)?")
-_GROUPED_DIGITS = re.compile(r"|[-+$€£]?\d{1,3}([.,\s'_]\d{3})*([.,]\d+)?\s?[%€]?")
 _FORMULA = r"^[=+\-@\t\r]"
 
 
@@ -34,31 +27,31 @@ class Columns:
 
 
 def assign_columns(
-    table: Table, y: str, experts: Sequence[str], ignore: Sequence[str], by: Sequence[str]
+    table: Table,
+    y: str,
+    experts: Sequence[str],
+    ignore: Sequence[str],
+    by: Sequence[str],
+    known: Collection[Any] = (),
 ) -> Columns:
+    """A column under a `known` name is an expert's, whatever it looks like."""
     outcome = table.find(y)
     keys = _find_all(table, by)
     taken = {outcome, *keys, *_find_all(table, ignore)}
     if experts:
-        chosen = _find_all(table, experts)
+        chosen = list(dict.fromkeys(_find_all(table, experts)))
         if clash := taken.intersection(chosen):
             raise ValueError(f"{table.names[clash.pop()]!r} cannot also be an expert")
     else:
-        # Numbers that the reader cannot parse must give its error, and not pass for labels.
-        texts = table.label_columns()
-        taken.update(c for c in texts if not all(map(_GROUPED_DIGITS.fullmatch, table.text(c))))
-        chosen = [
-            column
-            for column, name in enumerate(table.names)
-            if column not in taken and not _LABEL_NAME.fullmatch(name)
-        ]
+        labels = {*table.label_columns(), *find_labels(table.names, table.values)}
+        taken.update(column for column in labels if table.names[column] not in known)
+        chosen = [column for column in range(len(table.names)) if column not in taken]
     if not chosen:
         raise ValueError(f"{table.path} has no column of forecasts; name them with --experts")
     if len({table.names[column] for column in chosen}) < len(chosen):
         for column in chosen:
             table.find(table.names[column])  # Names the one that is repeated.
-    labels = sorted(set(range(len(table.names))) - {outcome, *chosen})
-    return Columns(outcome, list(dict.fromkeys(chosen)), keys, labels)
+    return Columns(outcome, chosen, keys, sorted(set(range(len(table.names))) - {outcome, *chosen}))
 
 
 def _find_all(table: Table, options: Sequence[str]) -> list[int]:
@@ -67,14 +60,26 @@ def _find_all(table: Table, options: Sequence[str]) -> list[int]:
     return [table.find(name) for names in lists for name in names]
 
 
-def newest_first_column(table: Table, columns: Columns) -> str | None:
-    """The name of a column of dates that only ever go back, if there is one."""
-    for column in columns.labels:
-        cells = table.text(column)
-        falling = cells[0] > cells[-1] and all(map(_ISO_DATE.fullmatch, cells))
-        if falling and cells == sorted(cells, reverse=True):
-            return table.names[column]
-    return None
+def label_values(table: Table, columns: Columns) -> dict[str, Any]:
+    """The labels that are not keys, among which `aggregate` looks for the dates."""
+    labels = {}
+    for column in sorted(set(columns.labels).difference(columns.keys)):
+        name, numbers = table.names[column], table.values[:, column]
+        counts_days = name in DATE_NAMES and not np.isnan(numbers).any()
+        labels[name] = numbers if counts_days else np.array(table.text(column), dtype=object)
+    return labels
+
+
+def series_keys(table: Table, keys: list[int]) -> Ids:
+    """A number for each row's series. Keys that look the same are the same."""
+    cells = []
+    for column in keys:
+        texts = pl.Series(str(column), table.text(column))
+        if (empty := texts == "").any():
+            raise ValueError(f"{table.place(empty.arg_true()[0], column)}: the cell is empty")
+        cells.append(texts.str.normalize("NFC").str.replace_all(r"\s+", " "))
+    frame = as_frame(pl.DataFrame({texts.name: texts for texts in cells}))
+    return frame.first_rows(frame.names)
 
 
 def write_csv(

@@ -1,13 +1,17 @@
 """Tables in, and tables of the same kind out: NumPy, pandas, and whatever Narwhals reads."""
 
+import datetime
 import sys
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NoReturn
 
 import numpy as np
 
 from hedgerow._types import Floats, Ids
+from hedgerow.forecasting.labels import DATE_NAMES
+from hedgerow.forecasting.times import DAY, read_times
 
 
 def is_pandas(value: object, kind: str) -> bool:
@@ -52,7 +56,8 @@ def first_rows(keys: Any) -> Ids:
 
 
 def _is_missing(key: object) -> bool:
-    return key is None or (key == key) is not True
+    same = key == key
+    return key is None or not (isinstance(same, bool | np.bool_) and same)
 
 
 class Frame:
@@ -87,6 +92,26 @@ class Frame:
         joint = np.unique(codes, axis=1, return_inverse=True)[1].ravel()
         return np.where((codes < 0).any(axis=0), -1, first_rows(joint))
 
+    def label_names(self) -> list[Any]:
+        """The columns that do not hold numbers, and the levels of the index that are not dates."""
+        return []
+
+    def times(self, name: Any) -> list[Floats]:
+        """Each way of reading a column as dates."""
+        return read_times(self.column(name))
+
+    def dated_columns(self, skipped: list[Any]) -> dict[Any, list[Floats]]:
+        """Those of dates, and those of numbers under a name such as "date"."""
+        labels = self.label_names()
+        dated = {n: times for n in labels if n not in skipped and (times := self.times(n))}
+        for name in sorted(DATE_NAMES.intersection(self.names).difference(labels, skipped)):
+            dated[name] = [DAY * self.numbers([name])[:, 0]]
+        return dated
+
+    def index_times(self, skipped: list[Any]) -> list[Floats]:
+        """The dates that the rows have apart from their columns."""
+        return []
+
     def wrap_column(self, values: Floats, name: str) -> Any:
         return values
 
@@ -114,6 +139,9 @@ class PandasFrame(Frame):
         self._frame = frame
         self._pandas = sys.modules["pandas"]
         self.index, self.rows, self.names = frame.index, len(frame), frame.columns.tolist()
+        dtypes = frame.dtypes.values
+        odd = {dtype for dtype in set(dtypes) if dtype.kind not in "fiub"}
+        self._odd = [n for n, d in zip(self.names, dtypes, strict=True) if d in odd] if odd else []
 
     def numbers(self, names: list[Any]) -> Floats:
         run = self._run(names)
@@ -121,12 +149,14 @@ class PandasFrame(Frame):
             chosen = self._frame[names]
         else:
             chosen = self._frame if names == self.names else self._frame.iloc[:, run]
-        values = chosen.to_numpy()
-        if values.dtype.kind not in "fiub":
-            for name, column in chosen.infer_objects().items():
-                if column.dtype.kind not in "fiub" and not self._is_numeric_object(column):
-                    self._refuse_column(name, column.dtype)
-        return to_floats(values, "forecasts")
+        odd = [name for name in self._odd if name in names]
+        for name in odd:
+            if not self._is_numeric_object(self._frame[name]):
+                self._refuse_column(name, self._frame[name].dtype)
+        if not odd:
+            with suppress(TypeError, ValueError):  # Older pandas cannot make its NA a float.
+                return np.asarray(chosen.to_numpy(float))
+        return to_floats(chosen.to_numpy(), "forecasts")
 
     def _run(self, names: list[Any]) -> slice | None:
         """Where `names` are, if side by side: pandas takes a slice without copying."""
@@ -135,11 +165,38 @@ class PandasFrame(Frame):
         return run if self.names[run] == names else None
 
     def _is_numeric_object(self, column: Any) -> bool:
-        kinds = ("empty", "floating", "integer", "mixed-integer-float", "decimal")
+        kinds = ("empty", "floating", "integer", "mixed-integer-float", "decimal", "boolean")
         return column.isna().all() or self._pandas.api.types.infer_dtype(column) in kinds
 
     def column(self, name: Any) -> Any:
-        return self._frame[name]
+        return self._frame[name] if name in self.names else self.index.get_level_values(name)
+
+    def label_names(self) -> list[Any]:
+        if self.index.nlevels == 1:
+            return self._odd
+        levels = self.index.levels
+        return self._odd + [level.name for level in levels if not self._is_dated(level)]
+
+    def times(self, name: Any) -> list[Floats]:
+        return self._times(self._frame[name]) if name in self.names else []
+
+    def index_times(self, skipped: list[Any]) -> list[Floats]:
+        for k in range(self.index.nlevels):
+            level = self.index.get_level_values(k)
+            if level.name not in skipped and (times := self._times(level)):
+                return times
+        return []
+
+    def _is_dated(self, values: Any) -> bool:
+        return values.dtype.kind == "M" or isinstance(values.dtype, self._pandas.PeriodDtype)
+
+    def _times(self, values: Any) -> list[Floats]:
+        if isinstance(values.dtype, self._pandas.PeriodDtype):
+            values = self._pandas.PeriodIndex(values).to_timestamp()
+        if values.dtype.kind == "M":
+            moments = self._pandas.DatetimeIndex(values)
+            return read_times(moments.tz_convert(None) if moments.tz else moments)
+        return [] if values.dtype.kind in "fiub" else read_times(values)
 
     def align(self, other: Any, what: str) -> Any:
         labelled = is_pandas(other, "Series") or is_pandas(other, "DataFrame")
@@ -184,21 +241,27 @@ class PolarsFrame(Frame):
             self._backend, frame = wrapped.implementation, wrapped.to_polars()
         self._frame: pl.DataFrame = frame
         self.rows, self.names = frame.height, frame.columns
+        dtypes = frame.dtypes
+        kinds: set[Any] = set(map(type, dtypes))
+        odd = {kind for kind in kinds if not kind.is_numeric()} - {pl.Boolean, pl.Null}
+        pairs = zip(self.names, dtypes, strict=True)
+        self._odd = {name: dtype for name, dtype in pairs if type(dtype) in odd} if odd else {}
+        self._all_floats = kinds == {pl.Float64}
 
     def numbers(self, names: list[Any]) -> Floats:
         import polars as pl
 
+        for name, dtype in self._odd.items():
+            if name in names:
+                self._refuse_column(name, dtype)
         chosen = self._frame if names == self.names else self._frame[names]
-        dtypes = chosen.dtypes
-        if dtypes.count(dtypes[0]) < len(dtypes) or dtypes[0] != pl.Float64:
-            for name, dtype in zip(names, dtypes, strict=True):
-                if not (dtype.is_numeric() or dtype in (pl.Boolean, pl.Null)):
-                    self._refuse_column(name, dtype)
-            chosen = chosen.cast(pl.Float64)
-        return np.asarray(chosen.to_numpy())
+        return np.asarray((chosen if self._all_floats else chosen.cast(pl.Float64)).to_numpy())
 
     def column(self, name: Any) -> Any:
         return self._frame[name]
+
+    def label_names(self) -> list[Any]:
+        return list(self._odd)
 
     def first_rows(self, names: list[Any]) -> Ids:
         import polars as pl
@@ -249,6 +312,11 @@ class ColumnsFrame(Frame):
     def column(self, name: Any) -> Any:
         return self._columns[name]
 
+    def label_names(self) -> list[Any]:
+        kinds = str | datetime.date | np.datetime64
+        firsts = {name: next(iter(column), None) for name, column in self._columns.items()}
+        return [name for name, first in firsts.items() if isinstance(first, kinds)]
+
 
 def as_frame(table: Any) -> Frame:
     if isinstance(table, Frame):
@@ -256,13 +324,15 @@ def as_frame(table: Any) -> Frame:
     if isinstance(table, list | tuple) and table and all(isinstance(r, Mapping) for r in table):
         names = dict.fromkeys(name for row in table for name in row)
         return ColumnsFrame({name: [row.get(name) for row in table] for name in names})
+    if isinstance(table, np.ndarray) and table.dtype.names:
+        return ColumnsFrame({name: table[name] for name in table.dtype.names})
     if isinstance(table, np.ndarray | list | tuple):
         return Frame(table)
     frame: Frame
     if is_pandas(table, "DataFrame"):
         frame = PandasFrame(table)
     elif isinstance(table, Mapping):
-        frame = ColumnsFrame(table)
+        frame = _from_mapping(table)
     elif hasattr(table, "collect") or (hasattr(table, "columns") and hasattr(table, "compute")):
         raise ValueError("forecasts is a lazy frame: collect or compute it first")
     elif hasattr(table, "columns"):
@@ -271,3 +341,10 @@ def as_frame(table: Any) -> Frame:
         return Frame(table)
     check_distinct(frame.names)
     return frame
+
+
+def _from_mapping(columns: Mapping[Any, Any]) -> Frame:
+    """pandas Series are matched by label, as pandas itself would."""
+    if not any(is_pandas(column, "Series") for column in columns.values()):
+        return ColumnsFrame(columns)
+    return PandasFrame(sys.modules["pandas"].DataFrame(dict(columns)))

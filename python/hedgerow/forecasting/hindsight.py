@@ -1,6 +1,7 @@
 """The rows that can be scored, and what each expert and the uniform mix lost on them."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hedgerow._types import Floats, Ids
 from hedgerow.forecasting.inputs import Inputs
@@ -42,7 +43,7 @@ class Hindsight:
         order = np.argsort(keys, kind="stable")
         return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
 
-    def candidates(self, rows: Ids | slice) -> Ids:
-        """The experts that an oracle may use: those without gaps, or all if every one has some."""
-        complete = self.awake[rows].all(axis=0)
-        return np.flatnonzero(complete if complete.any() else ~complete)
+    def regulars(self, rows: Ids | slice) -> NDArray[np.bool_]:
+        """The experts with so few gaps that, once those are filled, the record is their own."""
+        counts = self.awake[rows].sum(axis=0)
+        return np.asarray(counts >= 0.9 * counts.max())

@@ -1,23 +1,36 @@
-"""A call's table, outcomes and activity as aligned arrays, and the order in which to play them."""
+"""A call's table, outcomes and activity as aligned arrays."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from hedgerow._checks import check_count, refuse
+from hedgerow._checks import refuse
 from hedgerow._types import Floats, Ids
 from hedgerow.forecasting.frames import (
     Frame,
     as_frame,
     check_distinct,
     first_rows,
+    is_pandas,
     listing,
     to_floats,
 )
+from hedgerow.forecasting.labels import CLOCK_NAMES, DATE_NAMES, find_labels
 
 UNKNOWN = object()  # As `y`, for a table that is only to be forecast.
+_OUTCOME_NAMES = ("y", "actual", "actuals", "observed", "outcome", "target")
+
+
+class MixedSeriesError(ValueError):
+    """Its argument lists the columns that might tell the series apart."""
+
+    def __str__(self) -> str:
+        return (
+            "rows share their dates, as those of several series do: pass by= with what tells them "
+            f"apart, such as {listing(self.args[0])}"
+        )
 
 
 @dataclass(frozen=True)
@@ -28,6 +41,7 @@ class Inputs:
     awake: Floats | None
     outcomes: Floats
     series: Ids | None  # For each row, the first row of its series.
+    times: list[Floats]  # Each way of reading the rows' dates; none if they have none.
 
 
 def read_inputs(
@@ -39,43 +53,67 @@ def read_inputs(
     by: Any = None,
     delay: Any = 0,
 ) -> Inputs:
-    """`y`, `by` and `delay` may name columns, which are then not experts."""
+    """Columns of dates, and those that `y`, `by` and `delay` name or are, are not experts."""
     if y is None:
         raise ValueError("y needs the outcomes, or the name of their column")
     frame = as_frame(forecasts)
     keys = _key_columns(frame, by)
-    others = [*keys, *(name for name in (y, delay) if isinstance(name, str))]
-    frame.require(others)
+    roles = [*keys, *[y] * _is_name(frame, y), *[delay] * isinstance(delay, str)]
+    frame.require(roles)
+    listed = [] if experts is None else [experts] if isinstance(experts, str) else list(experts)
+    dated = frame.dated_columns([*roles, *listed])
     if experts is None:
+        others = {*roles, *dated, *_columns_equal_to(frame, by), *_columns_equal_to(frame, delay)}
         names = [name for name in frame.names if name not in others] if others else frame.names
     else:
-        names = [experts] if isinstance(experts, str) else list(experts)
+        names = listed
         frame.require(names)
         check_distinct(names)
-        if leaked := [name for name in others if name in names]:
+        if leaked := [name for name in roles if name in names]:
             raise ValueError(f"{listing(leaked)} cannot also be an expert")
     if not names:
         raise ValueError("the table has no column of forecasts")
 
     series = None
     if by is not None:
-        series = frame.first_rows(keys) if keys else first_rows(_per_row(frame, by, "by"))
+        series = frame.first_rows(keys) if keys else first_rows(_keys_per_row(frame, by))
         if (series < 0).any():
             raise ValueError(f"row {series.argmin()}: the key given as by is missing")
     values = frame.numbers(names)
     outcomes = np.full(frame.rows, np.nan) if y is UNKNOWN else read_column(frame, y, "y")
-    if frame.named:
-        _refuse_leak(y, names, values, outcomes)
-    return Inputs(frame, names, values, _read_awake(frame, awake, names), outcomes, series)
+    if frame.named and y is not UNKNOWN and not _is_name(frame, y):
+        _refuse_leak(frame, y, names, values, outcomes)
+    times = frame.index_times(roles) or _principal_dates(dated)
+    if times and by is None:
+        _refuse_mixed_series(frame, times[0], {*roles, *dated, *names})
+    # The outcomes are copied, since results are scored against them later.
+    return Inputs(
+        frame, names, values, _read_awake(frame, awake, names), outcomes.copy(), series, times
+    )
+
+
+def refuse_labels(inputs: Inputs) -> None:
+    """A year or an id taken for a forecast would drag the mix away without a word."""
+    if inputs.frame.named and (found := find_labels(inputs.names, inputs.forecasts)):
+        raise ValueError(
+            f"column {inputs.names[found[0]]!r} looks like a label, not a forecast: drop it, pass "
+            "it as by=, or name the forecast columns with experts=[...]"
+        )
 
 
 def read_column(frame: Frame, column: Any, what: str) -> Floats:
     return to_floats(_per_row(frame, column, what), what)
 
 
+def _is_name(frame: Frame, value: Any) -> bool:
+    if isinstance(value, tuple):
+        return frame.named and any(type(name) is tuple and name == value for name in frame.names)
+    return isinstance(value, str) or (frame.named and isinstance(value, int | np.integer))
+
+
 def _per_row(frame: Frame, column: Any, what: str) -> Any:
-    values = frame.column(column) if isinstance(column, str) else frame.align(column, what)
-    values = np.asanyarray(values)
+    values = frame.column(column) if _is_name(frame, column) else frame.align(column, what)
+    values = values.to_numpy() if is_pandas(values, "Series") else np.asanyarray(values)
     if values.shape not in ((frame.rows,), (frame.rows, 1)):
         raise ValueError(
             f"{what} needs one value for each of the {frame.rows} rows, not shape {values.shape}"
@@ -83,8 +121,13 @@ def _per_row(frame: Frame, column: Any, what: str) -> Any:
     return values.reshape(frame.rows)
 
 
+def _keys_per_row(frame: Frame, by: Any) -> Any:
+    # NumPy would turn a list's tuples into rows, and its gaps into text.
+    return _per_row(frame, np.fromiter(by, object) if isinstance(by, list) else by, "by")
+
+
 def _key_columns(frame: Frame, by: Any) -> list[Any]:
-    if isinstance(by, str):
+    if _is_name(frame, by):
         return [by]
     if frame.named and isinstance(by, list | tuple) and by:
         are_columns = all(isinstance(name, str) and name in frame.names for name in by)
@@ -93,11 +136,43 @@ def _key_columns(frame: Frame, by: Any) -> list[Any]:
     return []
 
 
-def _refuse_leak(y: Any, names: list[Any], values: Floats, outcomes: Floats) -> None:
-    """aggregate(table, table["y"]) would make the outcome its own best forecast."""
-    name = getattr(y, "name", None) or "y"
-    if name in names and np.array_equal(values[:, names.index(name)], outcomes, equal_nan=True):
-        raise ValueError(f"the outcome is among the forecasts: pass its name, y={name!r}")
+def _columns_equal_to(frame: Frame, series: Any) -> list[Any]:
+    """The column, if any, of which `series` has the name and the values."""
+    name = getattr(series, "name", None)
+    if name is None or not frame.named or name not in frame.names:
+        return []
+    return [name] * np.array_equal(frame.column(name), frame.align(series, repr(name)))
+
+
+def _refuse_leak(frame: Frame, y: Any, names: list[Any], values: Floats, outcomes: Floats) -> None:
+    """aggregate(table, table["load"]) would make the outcome its own best forecast.
+
+    A forecast that merely happens to be perfect is not refused: the name or the memory tells.
+    """
+    if not frame.rows:
+        return
+    row = 0 if outcomes[0] == outcomes[0] else int(np.isnan(outcomes).argmin())
+    for k in (values[row] == outcomes[row]).nonzero()[0].tolist():
+        if isinstance(y, np.ndarray):
+            same = np.may_share_memory(np.asarray(frame.column(names[k]))[:1], y[:1])
+        else:
+            same = names[k] in (getattr(y, "name", None), *getattr(y, "columns", ()))
+        suspect = same or names[k] in _OUTCOME_NAMES
+        if suspect and np.array_equal(values[:, k], outcomes, equal_nan=True):
+            raise ValueError(f"the outcome is among the forecasts: pass its name, y={names[k]!r}")
+
+
+def _principal_dates(dated: dict[Any, list[Floats]]) -> list[Floats]:
+    named = (times for name, times in dated.items() if name in DATE_NAMES)
+    return next(named, None) or next(iter(dated.values()), [])
+
+
+def _refuse_mixed_series(frame: Frame, times: Floats, used: set[Any]) -> None:
+    """Played as one series, a panel's rows would see the outcomes of their own date."""
+    if np.count_nonzero(times[1:] == times[:-1]) > 0.4 * frame.rows:
+        spare = [name for name in frame.label_names() if name not in used]
+        if spare and CLOCK_NAMES.isdisjoint(str(name).casefold() for name in spare):
+            raise MixedSeriesError(spare)
 
 
 def _read_awake(frame: Frame, awake: Any, names: list[Any]) -> Floats | None:
@@ -133,76 +208,23 @@ def read_prior(owner: str, prior: Any, names: list[Any]) -> Floats:
     return np.asarray(np.maximum(weights / weights.max(), 1e-100))
 
 
-@dataclass(frozen=True)
-class Schedule:
-    """Rows are played series by series. Positions here are in that order."""
-
-    order: Ids | None  # The table's row at each position; None if they are the same.
-    starts: Ids | None  # Of the series after the first.
-    known_after: Ids | None
-    block: int = 1
-    restart: bool = True  # Whether each series starts the rule afresh.
-
-    def arrange(self, values: Any) -> Any:
-        return values if self.order is None or values is None else values[self.order]
-
-    def put_back(self, values: Floats) -> Floats:
-        if self.order is None:
-            return values
-        restored = np.empty_like(values)
-        restored[self.order] = values
-        return restored
-
-
-def plan(owner: str, inputs: Inputs, delay: Any, block: object) -> Schedule:
-    rows, index = inputs.frame.rows, inputs.frame.index
-    if index is not None and index.dtype.kind == "M" and inputs.series is None:
-        _refuse_newest_first(index)
-    order = starts = None
-    if (series := inputs.series) is not None:
-        if (np.diff(series) < 0).any():
-            order = np.argsort(series, kind="stable")
-            series = series[order]
-        starts = np.flatnonzero(np.diff(series)) + 1
-    schedule = Schedule(order, starts, None)
-
-    block = check_count(owner, "block", block, 1, 10**12)
-    if isinstance(delay, str) or np.ndim(delay):
-        delays = read_column(inputs.frame, delay, "delay")
-        if not (valid := (delays >= 0) & (delays == np.floor(delays))).all():
-            refuse(
-                owner, "delay", "whole numbers of rows, 0 or more", float(delays[valid.argmin()])
-            )
-        delay = schedule.arrange(np.minimum(delays, rows).astype(np.int64))
-    elif (delay := check_count(owner, "delay", delay, 0, 10**12)) == 0 and block == 1:
-        return schedule
-
-    positions = np.arange(rows)
-    first = np.zeros(rows, dtype=np.int64)
-    if starts is not None:
-        first[starts] = starts
-    in_series = positions - np.maximum.accumulate(first)
-    return Schedule(order, starts, positions + (block - 1 - in_series % block) + delay, block)
-
-
-def _refuse_newest_first(times: Any) -> None:
-    if times.is_monotonic_decreasing and not times.is_monotonic_increasing:
-        raise ValueError("the index runs from newest to oldest: call sort_index() first")
-
-
-def located(error: ValueError, names: Sequence[Any], order: Ids | None, many: bool) -> ValueError:
-    """The core's complaint about one value, in terms of the user's names and rows."""
+def located(
+    error: ValueError, names: Sequence[Any], table_row: Callable[[int], int] | None
+) -> ValueError:
+    """The core's complaint about one value, in terms of the user's names and, if many, rows."""
     if not hasattr(error, "complaint"):
         return error
     details = vars(error)
     noun = str(error).partition("the ")[2].partition(" of expert")[0]
     name = None if noun == "outcome" else names[details["expert"]]
-    row = details["row"] if order is None else int(order[details["row"]])
+    row = table_row(details["row"]) if table_row else None
     subject = "the outcome" if name is None else f"the {noun} of {name!r}"
+    complaint = details["complaint"]
     if noun == "loss":
-        details["complaint"] += (
-            "; give the learner a wider loss_range or scales (with gradient=True, losses have both signs)"
+        complaint += (
+            "; give the learner a wider loss_range or scales "
+            "(with gradient=True, losses have both signs)"
         )
-    renamed = ValueError(f"{f'row {row}: ' * many}{subject} {details['complaint']}")
-    vars(renamed).update(expert=name, row=row, complaint=details["complaint"])
+    renamed = ValueError(f"{'' if row is None else f'row {row}: '}{subject} {complaint}")
+    vars(renamed).update(expert=name, row=row, complaint=complaint)
     return renamed

@@ -1,9 +1,10 @@
-"""Series that learn from those before them.
+"""Series that learn from one another.
 
 Each row is combined twice: by a rule that starts afresh with its series, and by one that runs on
-through all of them. A `Lifelong` learner, with a task for each series, blends the two. Its three
-representations are the fresh rule, the running rule, and a choice between them made anew in each
-series. So it learns across series whether they are alike, and within one whether that one is.
+through all of them. A `Lifelong` learner blends the two. Its three representations are the fresh
+rule, the running rule, and a choice between them made anew in each task. Series that follow one
+another are a task each, so it learns across series whether they are alike, and within one whether
+that one is. Series with dates run side by side, as one task with a round for each date.
 """
 
 import itertools
@@ -12,8 +13,8 @@ from dataclasses import replace
 import numpy as np
 
 from hedgerow._types import Floats
-from hedgerow.forecasting.inputs import Schedule
 from hedgerow.forecasting.result import Aggregation
+from hedgerow.forecasting.schedule import Schedule
 from hedgerow.learners.hedge import AdaHedge
 from hedgerow.lifelong import Lifelong
 
@@ -21,21 +22,18 @@ from hedgerow.lifelong import Lifelong
 _IS_RUNNING = np.array([[0, 0], [0, 1], [1, 1]])
 
 
-def check_consecutive(schedule: Schedule) -> None:
-    if schedule.order is not None:
-        raise ValueError(
-            "with share=True a series learns from the whole of those before it, so each one's "
-            "rows must be together: sort the table by series, then by time"
-        )
-
-
-def blend(fresh: Aggregation, running: Aggregation, schedule: Schedule) -> Aggregation:
-    share = _running_share(np.c_[fresh._losses, running._losses], schedule)
+def blend(
+    fresh: Aggregation, running: Aggregation, apart: Schedule, together: Schedule
+) -> Aggregation:
+    relative = _in_typical_losses(np.c_[fresh._losses, running._losses], apart)
+    share = together.put_back(_running_share(together.arrange(relative), together))
     predictions = fresh._predictions + share * (running._predictions - fresh._predictions)
     offsets = fresh._offsets + share * (running._offsets - fresh._offsets)
     weights = None
     if fresh._weights is not None and running._weights is not None:
-        weights = fresh._weights * (1 - share[:, None]) + running._weights * share[:, None]
+        weights = fresh._weights  # In place, since these are the largest arrays.
+        weights *= 1 - share[:, None]
+        weights += np.multiply(running._weights, share[:, None], out=running._weights)
     losses, scored = fresh._losses.copy(), ~np.isnan(fresh._losses)
     losses[scored] = fresh._loss.score(predictions[scored], fresh._inputs.outcomes[scored])
     return replace(
@@ -51,26 +49,30 @@ def _running_share(losses: Floats, schedule: Schedule) -> Floats:
         predictor_learner=AdaHedge,
         loss_range=None,
     )
-    rows = len(losses)
-    known_after = np.arange(rows) if schedule.known_after is None else schedule.known_after
-    starts = [] if schedule.starts is None else schedule.starts.tolist()
-    is_running, share = _IS_RUNNING.astype(float), np.empty(rows)
-    for first, end in itertools.pairwise([0, *starts, rows]):
+    # Outcomes that arrive together are one round.
+    arrivals = np.minimum(schedule.arrivals(), schedule.spans()[1])
+    totals = np.column_stack([np.bincount(arrivals, each, schedule.rows) for each in losses.T])
+    is_running, share = _IS_RUNNING.astype(float), np.empty(schedule.rows)
+    for first, end in itertools.pairwise(schedule.bounds().tolist()):
         life.start_task()
-        arrivals = first + np.argsort(known_after[first:end], kind="stable")
-        arrivals = arrivals[~np.isnan(losses[arrivals, 0])]
-        tables = _in_typical_losses(losses[arrivals])[:, _IS_RUNNING]
-        for table, known in zip(
-            tables, np.minimum(known_after[arrivals] + 1, end).tolist(), strict=True
-        ):
-            if first < known:
-                share[first:known], first = life.mix(is_running), known
+        rounds = first + np.flatnonzero(totals[first:end].any(axis=1))
+        for last, table in zip(rounds.tolist(), totals[rounds][:, _IS_RUNNING], strict=True):
+            share[first : last + 1], first = life.mix(is_running), last + 1
             life.update(table)
         share[first:end] = life.mix(is_running)
     return share
 
 
-def _in_typical_losses(losses: Floats) -> Floats:
-    """Divided by the series' mean loss so far, so that a large series counts for no more."""
-    typical = np.abs(losses).sum(axis=1).cumsum() / np.arange(1, len(losses) + 1)
-    return np.asarray(losses / np.where(typical > 0, typical, 1)[:, None])
+def _in_typical_losses(losses: Floats, schedule: Schedule) -> Floats:
+    """Divided by the series' mean loss so far, so that a large series counts for no more.
+
+    A row without a loss gets 0.
+    """
+    losses = schedule.arrange(losses)
+    relative, arrivals = np.zeros_like(losses), schedule.arrivals()
+    for first, end in itertools.pairwise(schedule.bounds().tolist()):
+        rows = first + np.argsort(arrivals[first:end], kind="stable")
+        rows = rows[~np.isnan(losses[rows, 0])]
+        typical = np.abs(losses[rows]).sum(axis=1).cumsum() / np.arange(1, len(rows) + 1)
+        relative[rows] = losses[rows] / np.where(typical > 0, typical, 1)[:, None]
+    return schedule.put_back(relative)

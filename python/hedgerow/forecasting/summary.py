@@ -98,14 +98,19 @@ class _Oracles:
     """The total losses of one series' oracles."""
 
     def __init__(self, past: Hindsight, rows: Ids | slice, switches: int) -> None:
-        columns = past.candidates(rows)
-        names = [past.inputs.names[k] for k in columns]
-        losses = past.expert_losses[rows].take(columns, axis=1)
-        totals = losses.sum(axis=0)
+        names, losses, regulars = past.inputs.names, past.expert_losses[rows], past.regulars(rows)
+        totals = np.where(regulars, losses.sum(axis=0), np.inf)
         self.best_expert, self.expert_loss = names[totals.argmin()], totals.min()
+        if not regulars.all():
+            losses = np.where(past.awake[rows] | regulars, losses, np.inf)
         self.switching_loss = core.switching_loss(losses, switches)
 
-        forecasts, outcomes = past.forecasts[rows].take(columns, axis=1), past.outcomes[rows]
+        # An expert that never forecasts would only repeat the uniform mix.
+        columns = np.flatnonzero(past.awake[rows].any(axis=0))
+        names = [names[k] for k in columns]
+        forecasts, outcomes = past.forecasts[rows], past.outcomes[rows]
+        if len(columns) < forecasts.shape[1]:
+            forecasts = forecasts.take(columns, axis=1)
         weights = best_convex_weights(forecasts, outcomes, past.loss)
         self.convex_loss, self.convex_weights = math.nan, None
         if weights is not None:
