@@ -7,7 +7,7 @@ import pytest
 import scipy.sparse as sp
 
 import hedgerow as hr
-from bench import game_peers as peers
+from bench.peers import games as peers
 from tests.games import zoo
 from tests.games.memory import extra_copies
 
