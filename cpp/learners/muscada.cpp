@@ -37,36 +37,54 @@ HEDGEROW_INLINE Vec small_expm1(Vec z) {
   return half * (half + 2);
 }
 
+// One vector of experts between the stages of a pass.
+struct Held {
+  Vec before, after;  // ln w and ln w', which become w and w'.
+  Vec z, loss, hint, rate, temperature, g2;
+};
+
 // Sums::moment, lane by lane.
 class MomentTracker {
  public:
-  HEDGEROW_INLINE void see(Vec weight, Vec rate, Vec temperature, Vec g2) {
-    Vec g_power[rows] = {simd::splat(1), g2};
-#pragma GCC unroll 9
-    for (std::size_t j = 2; j < rows; ++j) g_power[j] = g_power[j / 2] * g_power[j - j / 2];
-    Vec term = weight * temperature;
-#pragma GCC unroll 9
-    for (std::size_t i = 0; i < row_terms[0]; ++i) {
-#pragma GCC unroll 9
-      for (std::size_t j = 0; j < rows; ++j) {
-        if (i < row_terms[j] && i + j > 0) moment_[j][i] += term * g_power[j];
-      }
-      term = i == 0 ? weight : term * rate;
-    }
+  HEDGEROW_INLINE void see(std::span<const Held> batch) {
+    if constexpr (simd::lanes == 8) return see_rows<0, rows>(batch);
+    // With 16 registers, the sums of only a few rows fit at a time.
+    see_rows<0, 1>(batch);
+    see_rows<1, 2>(batch);
+    see_rows<2, 3>(batch);
+    see_rows<3, rows>(batch);
   }
 
   HEDGEROW_INLINE void write(Sums& sums) const {
 #pragma GCC unroll 9
     for (std::size_t j = 0; j < rows; ++j) {
 #pragma GCC unroll 9
-      for (std::size_t i = 0; i < row_terms[0]; ++i) {
+      for (std::size_t i = 0; i < columns; ++i) {
         if (i < row_terms[j] && i + j > 0) sums.moment[j][i] = simd::sum(moment_[j][i]);
       }
     }
   }
 
  private:
-  Vec moment_[rows][row_terms[0]]{};
+  template <std::size_t First, std::size_t End>
+  HEDGEROW_INLINE void see_rows(std::span<const Held> batch) {
+    for (const Held& held : batch) {
+      const Vec r = held.rate, r2 = r * r, r3 = r2 * r, r4 = r2 * r2;
+      const Vec rate_power[] = {held.temperature, simd::splat(1), r, r2, r3, r4};
+      Vec weight = held.after;
+#pragma GCC unroll 9
+      for (std::size_t j = 0; j < End; ++j, weight *= held.g2) {
+#pragma GCC unroll 9
+        for (std::size_t i = 0; i < columns; ++i) {
+          if (j < First || i >= row_terms[j] || i + j == 0) continue;
+          moment_[j][i] += i < 6 ? weight * rate_power[i] : weight * r3 * rate_power[i - 3];
+        }
+      }
+    }
+  }
+
+  static constexpr std::size_t columns = row_terms[0];
+  Vec moment_[rows][columns]{};
 };
 
 }  // namespace
@@ -95,9 +113,7 @@ template <class Loss>
   // An expert counts by its weight times its scale.
   const double floor = normaliser::negligible - limits.log_ratio();
 
-  struct {  // `before` and `after` are ln w and ln w'; `after` then becomes w'.
-    Vec before, after, z, loss, hint, rate, temperature, g2;
-  } held[normaliser::batch];
+  Held held[normaliser::batch];
   Vec mass{}, paid{}, expected{}, change{}, max_g2{}, refusals{}, reach = splat(infinity);
   MomentTracker moments;
 
@@ -118,7 +134,10 @@ template <class Loss>
   };
   normaliser::for_batches(count, floor, stage, [&](std::size_t slots) {
     for (std::size_t k = 0; k < slots; ++k) {
-      const Vec z = held[k].z, before = normaliser::weight(held[k].before, floor);
+      held[k].before = normaliser::weight(held[k].before, floor);
+    }
+    for (std::size_t k = 0; k < slots; ++k) {
+      const Vec z = held[k].z, before = held[k].before;
       Vec gain = before * small_expm1(z), after = before + gain;
       // A large step starts from the log: an expert can return from underflow in one round.
       if (const Mask large = abs(z) > 1.0; any(large)) {
@@ -131,9 +150,7 @@ template <class Loss>
       change += gain * held[k].temperature;
       held[k].after = after;
     }
-    for (std::size_t k = 0; k < slots; ++k) {
-      moments.see(held[k].after, held[k].rate, held[k].temperature, held[k].g2);
-    }
+    moments.see({held, slots});
   });
 
   Sums sums{.mass = sum(mass),
