@@ -60,8 +60,10 @@ class InteriorSearch {
       const bool exact_support = bound < 4 * tolerance && bound > tolerance / 50;
       const double negligible = exact_support ? infinity : failures > 0 ? 0 : tolerance / 8 / unit;
       Both<Doubles> weights = expand(referee.payoffs(), subgame_, method.weights(negligible));
-      const double gap = referee.certify(std::move(weights), unit * method.value()).gap;
-      if (!referee.running()) return;
+      const Play play = referee.certify(std::move(weights), unit * method.value());
+      // Replies from outside count only at the end: early on they gain by weights that will fade.
+      const double gap = gap_among(play, subgame_.members);
+      if (!referee.running() || (bound < tolerance && gap < 0.01 * play.gap)) return;
       failures += !exact_support && gap > 10 * bound;
     }
   }

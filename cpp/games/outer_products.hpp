@@ -25,18 +25,19 @@ inline constexpr std::size_t tile_vectors = lanes == 8 ? 4 : 2;  // As many as t
 inline void subtract_multiples(const double* start, std::size_t width, std::size_t count,
                                Strided<const double> weights, Strided<const double> vectors,
                                double* out) {
-  for (std::size_t j = 0; j < width; j += tile_vectors * lanes) {
-    Vec total[tile_vectors];
-#pragma GCC unroll 4
-    for (std::size_t s = 0; s < tile_vectors; ++s) total[s] = load(start + j + s * lanes);
+  constexpr std::size_t chains = lanes == 8 ? 4 : 8;  // Enough to hide the latency of each.
+  for (std::size_t j = 0; j < width; j += chains * lanes) {
+    Vec total[chains];
+#pragma GCC unroll 8
+    for (std::size_t s = 0; s < chains; ++s) total[s] = load(start + j + s * lanes);
     for (std::size_t k = 0; k < count; ++k) {
-#pragma GCC unroll 4
-      for (std::size_t s = 0; s < tile_vectors; ++s) {
+#pragma GCC unroll 8
+      for (std::size_t s = 0; s < chains; ++s) {
         total[s] -= *weights[k] * load(vectors[k] + j + s * lanes);
       }
     }
-#pragma GCC unroll 4
-    for (std::size_t s = 0; s < tile_vectors; ++s) store(out + j + s * lanes, total[s]);
+#pragma GCC unroll 8
+    for (std::size_t s = 0; s < chains; ++s) store(out + j + s * lanes, total[s]);
   }
 }
 

@@ -80,6 +80,18 @@ inline Play evaluate(const Payoffs& payoffs, Both<Doubles> weights, double value
   return play;
 }
 
+// The play's gap if only `members` may reply.
+inline double gap_among(const Play& play, const Both<Indices>& members) {
+  if (!(play.gap < infinity)) return infinity;
+  double gap = 0;
+  for (std::size_t player : players) {
+    double least_slack = infinity;
+    for (std::size_t k : members[player]) least_slack = std::min(least_slack, play.slack[player][k]);
+    gap -= least_slack;
+  }
+  return gap;
+}
+
 // The support, and the `spare` unplayed strategies among `candidates` that come closest to being
 // worth playing.
 inline Indices support_and_nearest(const Play& play, std::size_t player, const Indices& candidates,
