@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from bench.losses import feeding, uniform_rows
 
 import hedgerow as hr
+from bench.losses import feeding, uniform_rows
 from bench.peers.muscada import NumbaMuscada, NumPyMuscada
 
 

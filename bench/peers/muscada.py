@@ -9,6 +9,7 @@ from functools import cache
 
 import numba
 import numpy as np
+
 from bench.peers.hedge import CHUNK, FAST, library_exp, polynomial_exp
 
 MAX_EXPONENT = 500.0  # Else an underflowed weight times infinity gives NaN.

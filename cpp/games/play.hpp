@@ -86,7 +86,8 @@ inline double gap_among(const Play& play, const Both<Indices>& members) {
   double gap = 0;
   for (std::size_t player : players) {
     double least_slack = infinity;
-    for (std::size_t k : members[player]) least_slack = std::min(least_slack, play.slack[player][k]);
+    for (std::size_t k : members[player])
+      least_slack = std::min(least_slack, play.slack[player][k]);
     gap -= least_slack;
   }
   return gap;

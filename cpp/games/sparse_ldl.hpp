@@ -171,13 +171,15 @@ class SparseLdl {
     }
     if (end == dense_) return;
     const std::size_t left = dense_ - end;
-    RowBands(left, batch * left * left / 2).each([&](std::size_t, std::size_t begin, std::size_t stop) {
-      for (std::size_t i = end + begin; i < end + stop; i += tile_rows) {
-        const std::size_t from = aligned(i);
-        subtract_outer_products({block_row(i) + from, stride_}, width - from,
-                                {&multipliers_[i], stride_}, {block_row(first) + from, stride_});
-      }
-    });
+    RowBands(left, batch * left * left / 2)
+        .each([&](std::size_t, std::size_t begin, std::size_t stop) {
+          for (std::size_t i = end + begin; i < end + stop; i += tile_rows) {
+            const std::size_t from = aligned(i);
+            subtract_outer_products({block_row(i) + from, stride_}, width - from,
+                                    {&multipliers_[i], stride_},
+                                    {block_row(first) + from, stride_});
+          }
+        });
   }
 
   // A pivot of the wrong sign is all rounding error. A huge one leaves its variable out of the

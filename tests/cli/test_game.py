@@ -56,6 +56,30 @@ def test_layouts(game, content, options, rows, columns):
     assert (result["row_labels"], result["column_labels"]) == (rows, columns)
 
 
+def test_a_strategy_may_be_named_like_a_counter(game):
+    result = json.loads(game("T,H\n-1,1\n1,-1\n", "--json")[1])
+    assert (result["column_labels"], result["value"]) == (["T", "H"], 0)
+
+
+@pytest.mark.parametrize(
+    "content", ["plan,a,b\n1,3,-1\n2,-2,1\n", "bid,a,b\n5,3,-1\n10,-2,1\n15,4,4\n"]
+)
+def test_numbered_rows_are_not_taken_for_payoffs(game, content):
+    status, _, err = game(content)
+    assert status == 1
+    assert "--row-labels or --no-row-labels" in err
+    assert json.loads(game(content, "--json", "--row-labels")[1])["value"] == pytest.approx(1 / 7)
+    assert len(json.loads(game(content, "--json", "--no-row-labels")[1])["column"]) == 3
+
+
+def test_rounding_moves_the_printed_value_by_less_than_the_gap(game):
+    for rounds in "1", "10", "100", "1000":
+        options = "--method", "muscada", "--max-iterations", rounds
+        exact = json.loads(game(PENALTIES, *options, "--json")[1])
+        printed = float(game(PENALTIES, *options)[1].splitlines()[-2].split()[1])
+        assert abs(printed - exact["value"]) <= exact["gap"] / 2
+
+
 def test_arrays(game, tmp_path):
     np.save(tmp_path / "dense.npy", np.eye(30, dtype=np.float32))
     sp.save_npz(tmp_path / "sparse.npz", sp.eye_array(100, format="csr"))

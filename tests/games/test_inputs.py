@@ -1,5 +1,6 @@
 """Every form of matrix gives the same game, and a bad one gets an error that names the place."""
 
+import io
 import re
 from fractions import Fraction
 
@@ -168,3 +169,18 @@ def test_bad_matrices(matrix, message):
 def test_bad_arguments(arguments, message):
     with pytest.raises(ValueError, match=message):
         hr.solve_game(np.eye(2), **arguments)
+
+
+@pytest.mark.parametrize("read_csv", [pd.read_csv, pl.read_csv])
+def test_frames_read_from_files_keep_payoffs_and_labels_apart(read_csv):
+    saved_index = read_csv(io.StringIO(",a,b\n0,3,-1\n1,-2,1\n"))
+    assert hr.solve_game(saved_index).value == pytest.approx(1 / 7)
+    mistyped = read_csv(io.StringIO("a,b,c\n3,-1,0\n2O,1,0\n1,2,0\n"))
+    with pytest.raises(ValueError, match="row 1, column 'a' is '2O'"):
+        hr.solve_game(mistyped)
+
+
+@pytest.mark.parametrize("cell", [[2], np.ones(2)])
+def test_a_sequence_in_a_cell_is_named(cell):
+    with pytest.raises(ValueError, match="row 0, column 1 is"):
+        hr.solve_game([[1, cell], [1, 0]])

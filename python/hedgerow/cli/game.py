@@ -7,7 +7,7 @@ import warnings
 import zipfile
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 import typer
@@ -15,6 +15,9 @@ import typer
 from hedgerow.cli.common import DecimalOption, HeaderOption, JsonOption, print_json, print_table
 from hedgerow.games import GameSolution, SolveInterrupted, UnfinishedWarning, solve_game
 from hedgerow.games.payoffs import Labels
+
+if TYPE_CHECKING:
+    from hedgerow.tables import Table
 
 UNFINISHED = 3  # The exit status of a solve that stopped above its tolerance.
 
@@ -111,7 +114,7 @@ def _read(
             )
         table = read_table(path, header=True, decimal=decimal)
     if row_labels is None:
-        row_labels = 0 in table.label_columns() or table.names[0] == ""
+        row_labels = table.names[0] == "" or _starts_with_labels(table)
     columns = range(int(row_labels), len(table.names))
     if not columns:
         raise ValueError(f"{path} has names but no payoffs")
@@ -121,6 +124,23 @@ def _read(
         raise ValueError(f"{table.place(row, columns[position])}: payoffs must be finite")
     row_names = table.text(0) if row_labels else None
     return payoffs, row_names, table.names[columns[0] :] if table.has_header else None
+
+
+def _starts_with_labels(table: "Table") -> bool:
+    try:
+        first = table.numbers([0])[:, 0]
+    except ValueError:
+        return 0 in table.label_columns()
+    # Rows may be numbered, or named by their bids. A 2 x 2 game often starts 0, 1 by chance.
+    steps = np.diff(first[np.isfinite(first)])
+    even = len(steps) > 1 and steps[0] > 0 and np.allclose(steps, steps[0], atol=0)
+    numbered = first.tolist() in ([0, 1], [1, 2]) and len(table.names) > 2
+    if table.has_header and (even or numbered):
+        raise ValueError(
+            f"{table.path}: cannot tell whether column {table.names[0]!r} holds payoffs or numbers "
+            "the rows; pass --row-labels or --no-row-labels"
+        )
+    return False
 
 
 def _print(solution: GameSolution, maximize: bool, top: int) -> None:
@@ -136,8 +156,8 @@ def _print(solution: GameSolution, maximize: bool, top: int) -> None:
         if len(shown) < len(support):
             print(f"and {len(support) - len(shown):,} more; --top 0 lists them all")
         print()
-    # Digits far below the gap are noise.
-    size = max(solution.gap, 1e-9 * solution.tol)
-    value = round(solution.value, -int(np.floor(np.log10(size))) - 1) if size else solution.value
+    # Digits below the gap are noise.
+    size = max(solution.gap, 1e-6 * solution.tol)
+    value = round(solution.value, -int(np.floor(np.log10(size)))) if size else solution.value
     print(f"value  {value + 0.0:.15g}")
     print(f"gap    {solution.gap:.3g} (tolerance {solution.tol:.3g})")

@@ -1,5 +1,7 @@
 """Arrays, sparse matrices and dataframes as the core's payoff matrices."""
 
+import itertools
+import re
 import sys
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -11,6 +13,10 @@ from numpy.typing import NDArray
 from hedgerow._core import games as core
 
 MAX_STRATEGIES = 20_000_000
+
+# What Polars and pandas call a first column that has no name in its file: a saved index.
+_UNNAMED = ("", "Unnamed: 0")
+_NUMERAL = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
 
 Labels = Sequence[Hashable] | None
 
@@ -109,13 +115,15 @@ def _has_plain_rows(array: NDArray[Any]) -> bool:
 def _read_dense(matrix: Any) -> NDArray[Any]:
     try:
         array = np.asarray(matrix)
-    except ValueError as error:
-        _refuse(_raggedness(matrix) or f"the matrix is not an array: {error}")
+    except ValueError:
+        array = _nested_cells(matrix)
     if array.ndim == 0:
         _refuse(f"the matrix needs rows of numbers, received {matrix!r:.80}")
     _check_shape(array.shape)
     if array.dtype.kind not in "biuf":
-        array = _numbers_from_objects(np.asarray(matrix, dtype=object))
+        array = _numbers_from_objects(
+            array if array.dtype == object else np.asarray(matrix, object)
+        )
     if hasattr(matrix, "filled") and np.ma.is_masked(matrix):
         array = np.where(matrix.mask, np.nan, array)  # What lies under a mask is not data.
     exact = np.float32 if np.can_cast(array.dtype, np.float32) else np.float64
@@ -125,14 +133,16 @@ def _read_dense(matrix: Any) -> NDArray[Any]:
         return np.array(array, dtype=exact, order="C")
 
 
-def _raggedness(rows: Any) -> str | None:
-    lengths = [len(row) if hasattr(row, "__len__") else 1 for row in rows]
-    for row, length in enumerate(lengths):
-        if length != lengths[0]:
-            return (
-                f"the matrix is ragged: row {row} has length {length}, but row 0 has {lengths[0]}"
+def _nested_cells(rows: Any) -> NDArray[Any]:
+    """Rows that NumPy could not stack: either their lengths differ or a cell is a sequence."""
+    rows = [list(row) if np.iterable(row) else [row] for row in rows]
+    width = len(rows[0])
+    for index, row in enumerate(rows):
+        if len(row) != width:
+            _refuse(
+                f"the matrix is ragged: row {index} has length {len(row)}, but row 0 has {width}"
             )
-    return None
+    return np.fromiter(itertools.chain(*rows), object).reshape(len(rows), width)
 
 
 def _numbers_from_objects(cells: NDArray[Any]) -> NDArray[Any]:
@@ -167,14 +177,29 @@ def _read_sparse(matrix: Any) -> Any:
     return rows
 
 
+def _check_labels(name: Hashable, labels: list[Any]) -> None:
+    """One mistyped payoff turns its whole column into text, which must not pass for labels."""
+    words = [row for row, label in enumerate(labels) if not _NUMERAL.fullmatch(str(label))]
+    if 0 < len(words) <= len(labels) / 2:
+        _refuse(
+            f"row {words[0]}, column {name!r} is {labels[words[0]]!r:.80}, in a column of numbers; "
+            "if that column holds the rows' labels, rename it to ''"
+        )
+
+
 def _read_frame(native: Any) -> Payoffs:
-    """Row labels come from a first column of text, or else from a pandas index."""
+    """Row labels come from a first column that is text or unnamed, or else a pandas index."""
     import narwhals as nw
 
     index = getattr(native, "index", None)
     row_labels = None if index is None else list(index)
     names = list(getattr(native, "column_names", native.columns))
-    if index is not None and all(dtype.kind in "biuf" for dtype in set(native.dtypes)):
+    unnamed = bool(names) and names[0] in _UNNAMED
+    if (
+        index is not None
+        and not unnamed
+        and all(dtype.kind in "biuf" for dtype in set(native.dtypes))
+    ):
         array = native.to_numpy()
         if array.dtype == object:
             array = native.to_numpy(dtype=np.float64, na_value=np.nan)
@@ -182,8 +207,11 @@ def _read_frame(native: Any) -> Payoffs:
 
     frame = nw.from_native(native, eager_only=True)
     is_number = [kind.is_numeric() or kind == nw.Boolean for kind in frame.schema.dtypes()]
-    if len(names) > 1 and frame.schema.dtypes()[0] in (nw.String, nw.Categorical, nw.Enum):
+    text = nw.String, nw.Categorical, nw.Enum
+    if len(names) > 1 and (unnamed or frame.schema.dtypes()[0] in text):
         row_labels, frame = frame[:, 0].to_list(), frame[:, 1:]
+        if not unnamed:
+            _check_labels(names[0], row_labels)
         names, is_number = names[1:], is_number[1:]
     _check_shape(frame.shape)
     if not all(is_number):
