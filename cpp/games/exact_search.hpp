@@ -76,6 +76,7 @@ class ExactSearch {
       {1e-8, 1e-9},         // Strategies that differ in the last digits count as the same.
       {1e-11, 1e-15, 1e8},  // Scattered huge payoffs only mark moves as forbidden.
       {1e-13, 1e-17, 1e10},
+      {1e-18, 1e-22, 1e15},
   };
 
   double cells() const {

@@ -143,6 +143,16 @@ def test_forbidden_moves(penalty, seed):
     assert exact_gap(matrix, s) <= 1.001e-6
 
 
+@pytest.mark.parametrize("penalty", [1e12, 1e30, 1e100])
+def test_a_forbidden_move_in_nearly_every_row(rng, penalty):
+    """The answer is then almost pure, so its default tolerance is very small."""
+    for _ in range(60):
+        matrix = np.where(rng.random((25, 25)) < 0.12, penalty, zoo.uniform(rng, 25, 25))
+        s = hr.solve_game(matrix)
+        assert s.converged
+        assert exact_gap(matrix, s) <= 2 * s.tol
+
+
 @given(seed=seeds, m=st.integers(2, 20), n=st.integers(2, 20), span=st.sampled_from([12, 24]))
 def test_entries_over_many_decades_in_exact_arithmetic(seed, m, n, span):
     matrix = zoo.decades(np.random.default_rng(seed), m, n, span)
