@@ -31,5 +31,5 @@ def test_overhead(race, name):
         lambda: hr.run(make(), world, pseudo_regret=pseudo_regret),
         {"bare loop": bare_loop},
         at_most={"bare loop": 1.1},
-        laps=2,
+        laps=4,
     )
