@@ -176,6 +176,14 @@ def test_a_loss_that_is_not_finite_is_named_by_its_parameters():
         run_covered(hr.AdaHedge, pool, 0.1, [0.5])
 
 
+def test_progress_is_a_flag_or_a_function():
+    done = []
+    for progress in (True, done.append):
+        run_covered(hr.AdaHedge, MATRIX[:2], 0.1, progress=progress)
+        hr.Lifelong(2, 2).replay(np.zeros((1, 3, 2, 2)), progress=progress)
+    assert (done[:2], done[-1]) == ([1, 2], 3)
+
+
 def test_a_past_that_has_run_out_is_named():
     covered = run_covered(hr.AdaHedge, np.zeros((2, 3)), 0.1).covered
     covered.update([0, 0, 0])

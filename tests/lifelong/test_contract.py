@@ -204,3 +204,10 @@ def test_two_threads_take_turns(learner):
         list(pool.map(shared.update, [table] * 30))
     alone.replay([[table] * 30])
     assert snapshot(shared) == snapshot(alone)
+
+
+def test_a_learner_that_cannot_be_made_is_named_by_its_role():
+    with pytest.raises(ValueError, match=r"predictor_learner=SplitHedge .*'eta'.*partial"):
+        hr.Lifelong(2, 2, predictor_learner=hr.SplitHedge)
+    with pytest.raises(ValueError, match=r"representation_learner=BranchingProd .*loss_range"):
+        hr.Lifelong(2, 2, predictor_learner=hr.AdaHedge, loss_range=None)

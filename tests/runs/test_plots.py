@@ -56,3 +56,11 @@ def test_names_stay_text(ax):
     result.plot(ax=ax).figure.savefig(io.BytesIO(), format="raw", dpi=20)
     assert labels(ax) == [r" \$\oops\$", " _mine"]
     assert np.array_equal(ax.lines[1].get_ydata(), result.bands("pseudo_regret")["_mine"].mean)
+
+
+def test_a_crowd_neither_fills_the_legend_nor_hides_the_branching():
+    world = hr.environments.Stochastic(20_000, 3, branchings=1, children=5)
+    trace = hr.run(hr.BranchingHedge(20_000), world)
+    labels = [text.get_text() for text in trace.plot_weights().get_legend().get_texts()]
+    assert set(labels) <= {f"{trace.best} (best)", "others"}
+    assert len(trace.plot_tree().collections[1].get_segments()) == 5

@@ -139,7 +139,10 @@ class Covered(_BehindCover[Cover]):
                 if not hasattr(error, "expert") or not hasattr(error, "complaint"):
                     raise
                 candidate = step.active[error.expert]
-                raise ValueError(f"the loss of candidate {candidate} {error.complaint}") from None
+                raise ValueError(
+                    f"the loss of candidate {candidate} {error.complaint}; widen the learner's "
+                    "range, or use AdaHedge, which has none"
+                ) from None
             self.cover._commit(step)
             self._totals += pool
         return float(paid)

@@ -1,7 +1,7 @@
 """One call that runs a learner behind a cover."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hedgerow._checks import refuse
+from hedgerow._progress import Progress, progress_bar
 from hedgerow._types import Floats, Ids
 from hedgerow.covers.box import BoxPool
 from hedgerow.covers.covered import Covered
@@ -44,14 +45,14 @@ def run_covered(
     observations: Iterable[Any] | None = None,
     *,
     memory_limit: float | None = None,
-    progress: Callable[[int], object] | None = None,
+    progress: Progress = False,
 ) -> CoveredRun:
     """Run `learner` behind a cover of `pool`, for all rounds.
 
     `pool` is a `BoxPool` with its `observations`, one a round, or a rounds x candidates matrix of
     losses, which may be a memory map and is never copied. A box's past losses are stored if they
-    take at most half of `memory_limit`, and are otherwise recomputed. `progress` gets the rounds
-    done. The other arguments are as in `Covered`.
+    take at most half of `memory_limit`, and are otherwise recomputed. `progress=True` shows a bar;
+    a function gets the rounds done. The other arguments are as in `Covered`.
 
     >>> from hedgerow import AdaHedge
     >>> pool = BoxPool([(0, 1)], lambda points, y: abs(points[:, 0] - y), 1000, lipschitz=1)
@@ -68,29 +69,27 @@ def run_covered(
         is_frame = hasattr(observations, "columns")
         seen = list(np.asarray(observations) if is_frame else observations)
         fits = 8 * len(pool) * len(seen) <= MemoryBudget("run_covered", memory_limit).limit / 2
-        size, history, rounds = (
-            len(pool),
-            None if fits else pool.history(seen),
-            map(pool.losses, seen),
-        )
+        history = None if fits else pool.history(seen)
+        n_rounds, size, rounds = len(seen), len(pool), map(pool.losses, seen)
     else:
         matrix = np.asanyarray(pool)
         if matrix.ndim != 2 or observations is not None:
             wanted = "a BoxPool with observations, or a rounds x candidates matrix without"
             refuse("run_covered", "pool", wanted, matrix.shape)
-        size, history, rounds = matrix.shape[1], functools.partial(_look_up, matrix), matrix
+        (n_rounds, size), rounds = matrix.shape, matrix
+        history = functools.partial(_look_up, matrix)
 
     covered = Covered(learner, size, epsilon, history, memory_limit=memory_limit)
     unit = "observation" if isinstance(pool, BoxPool) else "row"
     paid, n_active = [], []
-    for losses in rounds:
+    with progress_bar("run_covered", n_rounds, progress) as report:
         try:
-            paid.append(covered.update(losses))
+            for losses in rounds:
+                paid.append(covered.update(losses))
+                n_active.append(covered.n_active)
+                report(len(paid))
         except ValueError as error:
             raise ValueError(f"{unit} {len(paid)}: {error}") from error
-        n_active.append(covered.n_active)
-        if progress is not None:
-            progress(len(paid))
 
     box_epsilon = None
     if isinstance(pool, BoxPool) and pool.lipschitz is not None:

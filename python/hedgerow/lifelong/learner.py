@@ -1,6 +1,6 @@
 """The lifelong learner: its task loop and its questions. The core plays the rounds."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, overload
 
 import numpy as np
@@ -11,6 +11,7 @@ from hedgerow._checks import check_count, check_loss_range, refuse
 from hedgerow._core import lifelong
 from hedgerow._given_code import SaveableUnlessGivenCode
 from hedgerow._picking import draw, heaviest
+from hedgerow._progress import Progress, progress_bar
 from hedgerow._types import Arrays, Floats, Ids, Seed, Settings
 from hedgerow.learners.hedge import BranchingHedge
 from hedgerow.learners.prod import BranchingProd
@@ -119,31 +120,31 @@ class Lifelong(SaveableUnlessGivenCode):
         """Branch as `update` does, but between rounds. Children take the next free ids."""
         self._core.branch(representation_parents, predictor_parents)
 
-    def replay(
-        self, tasks: Iterable[ArrayLike], *, progress: Callable[[int], object] | None = None
-    ) -> list[Floats]:
+    def replay(self, tasks: Iterable[ArrayLike], *, progress: Progress = False) -> list[Floats]:
         """Start and play each task, and return an array for each with what its rounds paid.
 
         A task has shape (rounds, G, H) and brings its own H, or (rounds, pairs) and keeps the
         predictors. One bad value leaves all tasks unplayed, except that an iterator is checked a
-        task at a time. Ctrl-C keeps the whole rounds done. `progress` gets the rounds done.
+        task at a time. Ctrl-C keeps the whole rounds done. `progress=True` shows a bar; a function
+        gets the rounds done.
         """
         if not isinstance(tasks, Iterable):
             refuse("replay", "tasks", "a sequence of arrays, one for each task", tasks)
-        checked = self._checked_tasks(tasks)
+        checked, total = self._checked_tasks(tasks), None
         if isinstance(tasks, Sequence | np.ndarray):
             checked = list(checked)
+            total = sum(len(losses) for losses, _ in checked)
         paid: list[Floats] = []
         done = 0
+        with progress_bar("Lifelong", total, progress) as report:
 
-        def report(rounds: int) -> None:
-            if progress is not None:
-                progress(done + rounds)
+            def report_within_task(rounds: int) -> None:
+                report(done + rounds)
 
-        for losses, counts in checked:
-            paid.append(self._core.play_task(losses, counts, report))
-            done += len(losses)
-            report(0)
+            for losses, counts in checked:
+                paid.append(self._core.play_task(losses, counts, report_within_task))
+                done += len(losses)
+                report(done)
         return paid
 
     def _checked_tasks(

@@ -72,7 +72,15 @@ class Recipe:
         return self._build(n_experts)._core
 
     def _build(self, n_experts: int) -> Learner:
-        learner = self._call(n_experts)
+        try:
+            learner = self._call(n_experts)
+        except (TypeError, ValueError) as error:
+            if self.name is None:
+                raise
+            raise ValueError(
+                f"Lifelong: {self._role}={self.name} cannot be made: {error}; choose another, or "
+                "set its arguments with functools.partial"
+            ) from None
         # The core plays the rounds, so it would ignore a subclass's own `update`.
         if not (isinstance(learner, Learner) and is_ours(learner)):
             refuse("Lifelong", self._role, _WANTED, self._factory)
@@ -87,7 +95,7 @@ class Recipe:
             return self._factory()
         if "scales" in self._parameters:
             if self._loss_range is None:
-                refuse("Lifelong", f"{self._role}={self.name}", "a loss_range", None)
+                raise ValueError("it needs a loss_range")
             low, high = self._loss_range
             return self._factory(np.full(n_experts, (high - low) / 2), center=(low + high) / 2)
         if self._is_told_the_range:

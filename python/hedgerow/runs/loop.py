@@ -11,6 +11,7 @@ from hedgerow._checks import check_count
 from hedgerow._guests import is_ours
 from hedgerow._progress import progress_bar
 from hedgerow._types import Floats, Ids
+from hedgerow.covers import Covered
 from hedgerow.environments import Environment, LifelongEnvironment, Round
 from hedgerow.runs.players import Player, player_for
 from hedgerow.runs.trace import Trace
@@ -111,8 +112,12 @@ def _explain(error: Exception, done: int, round_: object, player: Player) -> Non
         ) from None
     if isinstance(error, ValueError):
         message = f"run: {type(player.learner).__name__} in round {done} of {world}: {error}"
-        advice = _range_advice(round_, environment) if is_ours(player.learner) else ""
+        advice = _range_advice(round_, environment) if _has_a_range(player.learner) else ""
         raise ValueError(message + advice) from error
+
+
+def _has_a_range(learner: object) -> bool:
+    return is_ours(learner) and not isinstance(learner, Covered)  # That gives its own advice.
 
 
 def _range_advice(round_: Round, environment: Environment) -> str:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from hedgerow.runs.trace import Trace
 
 _NAMED_EXPERTS = 8
+_VISIBLE_WEIGHT = 0.005
 _FAINT = "0.75"
 
 
@@ -55,7 +56,7 @@ def weights(trace: Trace, ax: Axes | None) -> Axes:
     labels = [f"{expert} (best)" if expert == trace.best else str(expert) for expert in named]
     colours = [f"C{k + (k >= 7)}" for k in range(len(named))]  # C7 is the others' grey.
     if len(named) < len(trace.parents):
-        shares.append(np.maximum(0, 1 - np.sum(shares, axis=0)))
+        shares.append(np.maximum(0, 1 - sum(shares, np.zeros(len(trace.rounds)))))
         labels.append("others")
         colours.append("0.88")
     ax.stackplot(trace.rounds, shares, labels=labels, colors=colours, linewidth=0)
@@ -67,10 +68,11 @@ def weights(trace: Trace, ax: Axes | None) -> Axes:
 
 def _most_weighted(trace: Trace) -> Ids:
     """The experts with the most weight over time, in order of birth."""
-    seen = trace.leaders >= 0
+    is_best = trace.leaders == trace.best
+    seen = is_best | (trace.leader_weights >= _VISIBLE_WEIGHT)
     experts, positions = np.unique(trace.leaders[seen], return_inverse=True)
     durations = np.diff(trace.rounds, prepend=0)[:, None]
-    areas = np.bincount(positions, (trace.leader_weights * durations)[seen])
+    areas = np.bincount(positions, (trace.leader_weights * durations)[seen]).astype(np.float64)
     areas[experts == trace.best] = np.inf
     return np.sort(experts[np.argsort(-areas)[:_NAMED_EXPERTS]])
 
@@ -125,12 +127,17 @@ def _lineage(expert: int, parents: Ids) -> list[int]:
 
 
 def _thinned(trace: Trace, max_experts: int) -> list[int]:
-    """The best, the heaviest and an even sample of the rest, each with its ancestors."""
+    """The best, the heaviest and a sample of the rest, each with its ancestors."""
     kept: set[int] = set()
     for expert in [trace.best, *trace.leaders[-1].tolist()]:
         kept.update(_lineage(expert, trace.parents))
+    # Children are drawn apart, or a crowd of founders would hide that anyone branched.
+    rng, children = np.random.default_rng(0), np.flatnonzero(trace.parents >= 0)
     total = len(trace.parents)
-    for expert in np.random.default_rng(0).choice(total, min(total, max_experts), replace=False):
+    for expert in [
+        *rng.choice(children, min(len(children), max_experts // 2), replace=False),
+        *rng.choice(total, min(total, max_experts), replace=False),
+    ]:
         if len(kept) >= max_experts:
             break
         kept.update(_lineage(int(expert), trace.parents))
