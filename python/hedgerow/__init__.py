@@ -22,7 +22,16 @@ _EXPORTS = {
     "storage": ["load"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
-_SUBPACKAGES = ("covers", "distributed", "environments", "forecasting", "games", "lifelong", "reproduction", "runs")
+_SUBPACKAGES = (
+    "covers",
+    "distributed",
+    "environments",
+    "forecasting",
+    "games",
+    "lifelong",
+    "reproduction",
+    "runs",
+)
 
 if TYPE_CHECKING:
     from hedgerow.covers import BoxPool as BoxPool

@@ -90,9 +90,8 @@ class LossFile:
         # Evenly spaced rows: hashing all of a huge file would take longer than playing it.
         head = self.matrix[:rows]
         count = min(len(head), max(2, _LOSSES_FINGERPRINTED // head.shape[1]))
-        return (
-            head[np.linspace(0, len(head) - 1, count).round().astype(int)].astype("<f8").tobytes()
-        )
+        chosen = np.linspace(0, len(head) - 1, count).round().astype(int)
+        return np.asarray(head[chosen], dtype="<f8").tobytes()
 
     def _stamp(self) -> list[int]:
         status = self.path.stat()
