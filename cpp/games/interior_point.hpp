@@ -14,14 +14,16 @@ namespace hedgerow::games {
 //   [  0   -1'   0   0 ]
 class InteriorPoint {
  public:
-  InteriorPoint(const MinimumDegree& ordering, std::vector<Link> links, Both<std::size_t> shape)
+  // Without an ordering for all the links, each step factors only those that matter to it.
+  InteriorPoint(const MinimumDegree* ordering, std::vector<Link> links, Both<std::size_t> shape)
       : height_(shape[rows]),
-        count_(ordering.size()),
+        count_(shape[rows] + shape[columns]),
         links_(with_border(std::move(links))),
-        factors_(ordering, 2, links_),
+        thinning_(!ordering),
         point_(count_ + 2),
         diagonal_(count_ + 2),
         largest_(count_ + 2) {
+    if (ordering) factors_.emplace(*ordering, 2, links_);
     for (const Link& link : links_) {
       if (link.b >= count_) continue;
       for (std::size_t k : {link.a, link.b}) {
@@ -65,10 +67,11 @@ class InteriorPoint {
       damped[k] += sign(player_of(k)) * damping * largest_[k];
     }
     damped[count_] = -0.0;  // The sign that the pivot will have.
-    if (!factors_.factor(damped, between)) return false;
+    if (thinning_ && !lay_out_thin_factors(between)) return false;
+    if (!factors_->factor(damped, between)) return false;
 
     Doubles products(count_);
-    const Step guess = newton_step(products, false);
+    const Step guess = newton_step(products, thinning_ ? 1 : 0);
     double reached = 0;
     for (std::size_t k = 0; k < count_; ++k) {
       reached += guess.weight_after(*this, k, 1) * guess.slack_after(*this, k, 1);
@@ -76,7 +79,7 @@ class InteriorPoint {
     const double gap = duality_gap(),
                  mu = std::pow(reached / gap, 3) * gap / static_cast<double>(count_);
     for (std::size_t k = 0; k < count_; ++k) products[k] = mu - guess.point[k] * guess.slack[k];
-    const Step step = newton_step(products, true);
+    const Step step = newton_step(products, thinning_ ? 3 : 1);
     if (!std::isfinite(dot(step.point, step.point))) return false;
     for (std::size_t k = 0; k < count_; ++k) {
       point_[k] = step.weight_after(*this, k, reach);
@@ -115,6 +118,29 @@ class InteriorPoint {
     return links;
   }
 
+  // Scaled to a unit diagonal, the Newton matrix has an inverse of norm at most 1, border aside. So
+  // if the links left out of each row add up to less than 1, refinement makes up for them.
+  bool lay_out_thin_factors(FunctionRef<bool(double)> between) {
+    std::vector<Link> kept;
+    Doubles left_out(count_);
+    for (const Link& link : links_) {
+      if (link.b >= count_) break;
+      const double size = std::abs(link.value) / std::sqrt(-diagonal_[link.a] * diagonal_[link.b]);
+      if (size < 0.4 && std::max(left_out[link.a], left_out[link.b]) + size < 0.9) {
+        left_out[link.a] += size;
+        left_out[link.b] += size;
+      } else {
+        kept.push_back(link);
+      }
+    }
+    MinimumDegree ordering(neighbours_of(kept, count_));
+    while (!ordering.done()) {
+      if (!between(ordering.step())) return false;
+    }
+    factors_.emplace(ordering, 2, with_border(std::move(kept)));
+    return between(30 * static_cast<double>(links_.size()));
+  }
+
   // The Newton matrix, without its diagonal, times x.
   Doubles linked(const Doubles& x) const {
     Doubles out(x.size());
@@ -133,20 +159,20 @@ class InteriorPoint {
   }
 
   // Towards the point where each weight times its slack is products[k].
-  Step newton_step(const Doubles& products, bool refine) {
+  Step newton_step(const Doubles& products, int refinements) {
     Doubles wanted = linked(point_);
     for (std::size_t k = 0; k < count_; ++k) {
       wanted[k] = sign(player_of(k)) * products[k] / point_[k] - wanted[k];
     }
     for (std::size_t player : players) wanted[count_ + player] = -1 - wanted[count_ + player];
     Step step{wanted, Doubles(count_)};
-    factors_.solve(step.point);
-    if (refine) {
+    factors_->solve(step.point);
+    for (; refinements > 0; --refinements) {
       Doubles error = linked(step.point);
       for (std::size_t k = 0; k < error.size(); ++k) {
         error[k] = wanted[k] - error[k] - diagonal_[k] * step.point[k];
       }
-      factors_.solve(error);
+      factors_->solve(error);
       for (std::size_t k = 0; k < error.size(); ++k) step.point[k] += error[k];
     }
 
@@ -161,7 +187,8 @@ class InteriorPoint {
 
   std::size_t height_, count_;
   std::vector<Link> links_;
-  SparseLdl factors_;
+  bool thinning_;
+  std::optional<SparseLdl> factors_;
   Doubles point_, slack_, diagonal_;
   Doubles largest_;  // Each strategy's largest absolute payoff.
 };

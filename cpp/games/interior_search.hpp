@@ -15,25 +15,26 @@ class InteriorSearch {
     for (std::size_t player : players) {
       subgame_.factor[player] = Buffer<>(subgame_.size(player), 1.0);
     }
+    double heavy = 0;
     for (std::size_t i : subgame_.members[rows]) {
-      entries_ += static_cast<double>(matrix.starts[i + 1] - matrix.starts[i]);
+      const std::span row(matrix.values + matrix.starts[i], matrix.values + matrix.starts[i + 1]);
+      double largest = 0;
+      for (double x : row) largest = std::max(largest, std::abs(x));
+      for (double x : row) heavy += std::abs(x) >= 0.1 * largest;
+      entries_ += static_cast<double>(row.size());
     }
+    thin_share_ = std::max(std::pow(heavy / std::max(entries_, 1.0), 3), 0.1);
   }
 
   bool planned() const { return ordering_ && ordering_->done(); }
   // Hopeful guesses, until it is planned.
   double bytes() const { return 48 * entries_ + (ordering_ ? ordering_->factor_bytes() : 0); }
-  double cost() const { return 20 * (30 * entries_ + (ordering_ ? ordering_->factor_cost() : 0)); }
+  double cost() const { return 20 * (30 * entries_ + std::min(full_cost(), thin_cost())); }
 
   void plan(Referee& referee, double allowance) {
     const double until = referee.work() + allowance;
     if (!ordering_) {
-      std::vector<Nodes> neighbours(subgame_.size(rows) + subgame_.size(columns));
-      for (const Link& link : links()) {
-        neighbours[link.a].push_back(link.b);
-        neighbours[link.b].push_back(link.a);
-      }
-      ordering_.emplace(std::move(neighbours));
+      ordering_.emplace(neighbours_of(links(), subgame_.size(rows) + subgame_.size(columns)));
       referee.spend(30 * entries_);
     }
     while (!planned() && referee.running() && referee.work() < until) {
@@ -46,7 +47,7 @@ class InteriorSearch {
     double unit = 1e-300;
     for (const Link& link : scaled) unit = std::max(unit, std::abs(link.value));
     for (Link& link : scaled) link.value /= unit;
-    InteriorPoint method(*ordering_, std::move(scaled),
+    InteriorPoint method(thin_cost() < full_cost() ? nullptr : &*ordering_, std::move(scaled),
                          {subgame_.size(rows), subgame_.size(columns)});
     const auto between = [&](double cost) {
       referee.spend(cost);
@@ -69,6 +70,10 @@ class InteriorSearch {
   }
 
  private:
+  // Of one step's factors: of all the links, or of those that matter, ordered afresh.
+  double full_cost() const { return ordering_ ? ordering_->factor_cost() : 0; }
+  double thin_cost() const { return thin_share_ * full_cost() + 100 * entries_; }
+
   std::vector<Link> links() const {
     Nodes node_of(matrix_.shape[columns]);  // 0, a row's node, for a column that is left out.
     auto node = static_cast<std::uint32_t>(subgame_.size(rows));
@@ -88,6 +93,7 @@ class InteriorSearch {
 
   SparseMatrix matrix_;
   double sign_, entries_ = 0;
+  double thin_share_;  // A guess, from how many entries are small beside their row's largest.
   Subgame subgame_;
   std::optional<MinimumDegree> ordering_;
 };

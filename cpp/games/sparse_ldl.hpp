@@ -11,6 +11,16 @@ struct Link {
   double value;  // Entries (a, b) and (b, a).
 };
 
+// The links ascend by `a`, then by `b`, and every `a` is below every `b`.
+inline std::vector<Nodes> neighbours_of(const std::vector<Link>& links, std::size_t nodes) {
+  std::vector<Nodes> neighbours(nodes);
+  for (const Link& link : links) {
+    neighbours[link.a].push_back(link.b);
+    neighbours[link.b].push_back(link.a);
+  }
+  return neighbours;
+}
+
 // The matrix must be quasi-definite: positive definite on the nodes with a positive diagonal, and
 // negative definite on the rest. Then every order of pivots works, and the pivots keep those signs.
 // The first columns of L are sparse; the rest are a dense block.

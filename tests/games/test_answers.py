@@ -181,6 +181,14 @@ def test_sparse_games(rng, build):
     assert_agrees_with_highs(matrix, hr.solve_game(matrix))
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("span", [3, 6, 12])
+def test_sparse_games_over_many_decades_take_few_iterations(rng, sign, span):
+    matrix = zoo.on_graph(rng, zoo.random_links(rng, 1500))
+    matrix.data *= sign * 10 ** (span / 2 * rng.uniform(-1, 1, matrix.nnz))
+    assert_agrees_with_highs(matrix, hr.solve_game(matrix, max_iterations=400))
+
+
 def test_games_on_long_paths_take_few_iterations(rng):
     matrix = zoo.on_graph(rng, zoo.path(20_000))
     s = hr.solve_game(matrix, max_iterations=1000)
