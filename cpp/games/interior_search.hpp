@@ -53,10 +53,13 @@ class InteriorSearch {
       referee.spend(cost);
       return referee.running();
     };
+    double lowest_bound = infinity;
     for (int steps = 0, failures = 0; steps < 200 && failures < 3 && method.step(between);
          ++steps) {
       referee.count_iteration(30 * entries_);
       const double bound = unit * method.duality_gap(), tolerance = referee.tolerance();
+      lowest_bound = std::min(lowest_bound, bound);
+      if (bound > 1e3 * lowest_bound) return;  // Rounding errors have thrown it off the path.
       // Near the end, a step or two more is a fair price for an exact support.
       const bool exact_support = bound < 4 * tolerance && bound > tolerance / 50;
       const double negligible = exact_support ? infinity : failures > 0 ? 0 : tolerance / 8 / unit;
