@@ -118,14 +118,15 @@ py::array update(Aggregator& self, py::handle forecasts, py::handle awake,
 }
 
 py::tuple replay(Aggregator& self, py::handle forecasts, py::handle awake, const Doubles& outcomes,
-                 py::handle series_starts, bool restart, py::handle known_after, std::size_t block,
-                 bool keep_weights, bool weights_by_columns, py::handle progress) {
+                 py::handle series_starts, bool restart, bool resent, py::handle known_after,
+                 std::size_t block, bool keep_weights, bool weights_by_columns,
+                 py::handle progress) {
   InputTable input(forecasts, awake);
   input.set_outcomes(outcomes);
   const auto starts = read_ids(series_starts, "series_starts");
   const auto known = read_ids(known_after, "known_after");
   const Schedule schedule{
-      {starts.data(), starts.size()}, restart, {known.data(), known.size()}, block};
+      {starts.data(), starts.size()}, restart, resent, {known.data(), known.size()}, block};
   OutputReport out(input, keep_weights);
   out.report.weights_by_columns = weights_by_columns;
   const Turn turn(self);

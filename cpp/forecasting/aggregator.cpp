@@ -288,6 +288,7 @@ void Aggregator::replay(const Table& table, const Schedule& schedule, const Repo
   Snapshot before(*this);
   Cursor cursor(*this, table, report, poll);
   cursor.guard(&before, [&] {
+    if (schedule.resent) missed_ = 0;
     for (std::size_t series = 0, first = 0; series <= starts.size(); ++series) {
       const std::size_t end = series < starts.size() ? starts[series] : rows;
       if (series > 0 && schedule.restart) before.restore(*this);

@@ -31,6 +31,7 @@ struct Report {
 struct Schedule {
   Ids series_starts;  // Of those after the first.
   bool restart;       // Whether each starts again from the state before the call.
+  bool resent;  // Whether the rounds that have gone by without an outcome are being played again.
   Ids known_after;    // The row after which each outcome arrives; empty if always its own.
   std::size_t block;  // So many rows are forecast together, as `predict` would.
 };

@@ -19,7 +19,7 @@ constexpr double ridge_rounds = 4;
 constexpr Offset::Features penalties{1, fast_rate, slow_rate, 1, 1, 1};
 
 // The squared error, in rounds, that a fit must explain before it counts at all.
-constexpr double chance = 0.5;
+constexpr double least_explained = 0.5;
 
 // In typical errors. One large residual then neither sets the coefficients nor echoes in full.
 constexpr double largest_feature = 2.5, largest_target = 1.5;
@@ -93,7 +93,8 @@ void Offset::learn(const Features& features, double residual, double emphasis, d
 }
 
 void Offset::refresh() {
-  const double explained = dot(coefficients_, moments_), expected = chance * variance_.mean;
+  const double explained = dot(coefficients_, moments_),
+               expected = least_explained * variance_.mean;
   strength_ = explained > expected ? 1 - expected / explained : 0;
   trust_ = 1 / (1 + std::exp(-std::clamp(trust_rate * record_, -50.0, 50.0)));
 }

@@ -8,7 +8,7 @@ namespace hedgerow::forecasting {
 
 // Predicts a mixture's next residual, by ridge regression on its last two residuals, two running
 // means of them, and its distances from the last outcome and from the experts' plain mean. The
-// prediction is held back until the fit is better than chance, and whenever it has not been
+// prediction is held back while the fit explains little, and whenever it has not been
 // lowering the loss.
 class Offset {
  public:

@@ -75,6 +75,20 @@ def test_resuming_equals_one_run(data, run):
     assert report["next_weights"]["new"] == pytest.approx(report["next_weights"]["m1"])
 
 
+def test_rows_forecast_one_day_are_learned_the_next_as_if_new(data, run):
+    data[:30].assign(y=data.y[:25]).to_csv("first.csv")
+    data[25:].to_csv("rest.csv")
+    run("first.csv --save state")
+    run("rest.csv --resume state --predictions p.csv")
+    assert_allclose(pd.read_csv("p.csv").prediction, hr.aggregate(data, "y").predictions[25:])
+
+
+def test_sharing_without_dates_must_be_told_the_order(data, run):
+    data.assign(shop=np.arange(40) // 10).to_csv("in.csv", index=False)
+    assert "--oldest-first" in run("in.csv --by shop --share", status=1)
+    assert "in 4 series" in run("in.csv --by shop --share --oldest-first")
+
+
 def test_a_name_alone_does_not_make_a_label(data, run):
     data.rename(columns={"m0": "week", "m1": "h"}).assign(month=1, task=5).to_csv("in.csv")
     report = json.loads(run("in.csv --json"))

@@ -247,7 +247,7 @@ def test_an_interrupted_replay_keeps_its_whole_rounds():
     forecasts, y = table(5000)
     live = hr.Aggregator(4, "mlpoly", slow_loss, gradient=False)
     with pytest.raises(KeyboardInterrupt):
-        live._core.replay(forecasts, None, y, None, True, None, 1, False, False, interrupt)
+        live._core.replay(forecasts, None, y, None, True, False, None, 1, False, False, interrupt)
     done = live.rounds
     assert 0 < done < 5000
     expected = hr.aggregate(forecasts[:done], y[:done], "mlpoly", gradient=False).aggregator

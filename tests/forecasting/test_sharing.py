@@ -22,7 +22,7 @@ def short_series(alike):
 @pytest.mark.parametrize(("alike", "most"), [(True, 0.6), (False, 1.03)])
 def test_sharing_helps_like_series_and_barely_harms_unlike_ones(rule, alike, most):
     alone, shared = (
-        hr.aggregate(*short_series(alike), rule, by=KEYS, share=s) for s in (False, True)
+        hr.aggregate(*short_series(alike), rule, by=KEYS, share=s) for s in (False, "in_turn")
     )
     assert shared.rmse < most * alone.rmse
 
@@ -32,9 +32,9 @@ def test_sharing_helps_like_series_and_barely_harms_unlike_ones(rule, alike, mos
 )
 def test_sharing_uses_no_outcome_before_it_is_known(timing, first_moved):
     forecasts, y = table(480)
-    before = hr.aggregate(forecasts, y, by=KEYS, share=True, **timing).predictions
+    before = hr.aggregate(forecasts, y, by=KEYS, share="in_turn", **timing).predictions
     y[82] += 3
-    after = hr.aggregate(forecasts, y, by=KEYS, share=True, **timing).predictions
+    after = hr.aggregate(forecasts, y, by=KEYS, share="in_turn", **timing).predictions
     assert_array_equal(before[:first_moved], after[:first_moved])
     assert before[first_moved] != after[first_moved]
 
@@ -42,15 +42,17 @@ def test_sharing_uses_no_outcome_before_it_is_known(timing, first_moved):
 def test_shared_predictions_are_still_weights_and_an_offset():
     forecasts, y = table(480, gaps=0.2)
     y[8:16] = np.nan
-    result = hr.aggregate(forecasts, y, by=KEYS, share=True)
+    result = hr.aggregate(forecasts, y, by=KEYS, share="in_turn")
     explained = np.nansum(result.weights * forecasts, axis=1) + result.offsets
     assert_allclose(result.predictions, explained)
     assert_allclose(result.losses, (result.predictions - y) ** 2)
 
 
-def test_interleaved_series_without_dates_are_refused():
+def test_without_dates_the_order_of_the_series_is_never_assumed():
     with pytest.raises(ValueError, match="which rows come first"):
-        hr.aggregate(*table(4), by=[0, 1, 0, 1], share=True)
+        hr.aggregate(*table(4), by=[0, 0, 1, 1], share=True)
+    with pytest.raises(ValueError, match="rows together"):
+        hr.aggregate(*table(4), by=[0, 1, 0, 1], share="in_turn")
 
 
 def panel(forecasts, y, interleaved=False):

@@ -41,6 +41,7 @@ class Aggregator:
         outcomes: Floats,
         series_starts: Ids | None,
         restart: bool,
+        resent: bool,
         known_after: Ids | None,
         block: int,
         keep_weights: bool,

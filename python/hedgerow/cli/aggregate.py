@@ -91,9 +91,10 @@ def aggregate(
         raise ValueError("--save and --resume hold one series, so they cannot go with --by")
     if (add or retire) and not resume:
         raise ValueError("--add and --retire change a saved state, so they need --resume")
+    sharing = "in_turn" if newest_first is False else True
     given = {
         "rule": rule, "loss": loss, "quantile": quantile, "gradient": gradient,
-        "forgetting": forgetting, "eta": eta, "alpha": alpha, "share": share or None,
+        "forgetting": forgetting, "eta": eta, "alpha": alpha, "share": sharing if share else None,
     }  # fmt: skip
     settings: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     live = _resume(resume, settings, add or [], retire or []) if resume else None
@@ -179,7 +180,7 @@ def _resume(
 def _carry_on(
     live: "Aggregator", cells: dict[str, Any], outcomes: Any, settings: dict[str, Any]
 ) -> "Aggregation":
-    names, retired, latest = settings["experts"], live._roster.retired, live._latest
+    names, retired, latest = settings["experts"], live._roster.retired, live._last_learned
     if new := [
         name for name in names if name not in live._roster.positions and name not in retired
     ]:
@@ -199,9 +200,8 @@ def _carry_on(
 
 def _in_file(error: ValueError, table: "Table", columns: "Columns", rows: slice) -> ValueError:
     """`error` in terms of the file's lines and this command's options."""
+    from hedgerow.forecasting.errors import MixedSeriesError, RowOrderError, UndatedError
     from hedgerow.forecasting.frames import listing
-    from hedgerow.forecasting.inputs import MixedSeriesError
-    from hedgerow.forecasting.times import RowOrderError
 
     as_they_are = "or --oldest-first to take the rows as they are"
     if isinstance(error, MixedSeriesError):
@@ -211,9 +211,14 @@ def _in_file(error: ValueError, table: "Table", columns: "Columns", rows: slice)
         )
     if isinstance(error, RowOrderError):
         return ValueError(
-            f"{table.path}, line {table.lines[rows][error.row]}: the dates are out of order; sort "
+            f"{table.path}, line {table.lines[rows][error.args[0]]}: the dates are out of order; sort "
             f"the rows, or pass --newest-first if they run backwards, --by for several series, "
             f"{as_they_are}"
+        )
+    if isinstance(error, UndatedError):
+        return ValueError(
+            f"{table.path}: --share needs a column of dates, or --oldest-first if each series ends "
+            "before the next begins"
         )
     details = vars(error)
     if "complaint" not in details:

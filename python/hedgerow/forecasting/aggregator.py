@@ -13,13 +13,15 @@ from hedgerow._core import forecasting as core
 from hedgerow._core import numerics
 from hedgerow._progress import progress_bar
 from hedgerow._types import Arrays, Floats, Settings
+from hedgerow.forecasting.errors import located
 from hedgerow.forecasting.frames import to_floats
-from hedgerow.forecasting.inputs import UNKNOWN, Inputs, located, read_inputs, read_prior
+from hedgerow.forecasting.inputs import UNKNOWN, Inputs, read_inputs, read_prior
 from hedgerow.forecasting.losses import CUSTOM, Loss, LossFunction
 from hedgerow.forecasting.result import Aggregation
 from hedgerow.forecasting.roster import Roster
 from hedgerow.forecasting.rules import Rule, make_learner
 from hedgerow.forecasting.schedule import Schedule, plan
+from hedgerow.forecasting.times import latest
 from hedgerow.learners.base import Learner
 from hedgerow.storage import Saveable, exported_class
 
@@ -66,7 +68,9 @@ class Aggregator(Saveable):
         if not listed:
             refuse("Aggregator", "names", "at least one expert", listed)
         self._roster = Roster.of(listed)
-        self._latest: float | None = None  # The date of the newest outcome that `replay` has met.
+        # The dates of the last rows that `replay` has learned from, and has forecast.
+        self._last_learned: float | None = None
+        self._last_forecast: float | None = None
         self._loss = Loss.parse("Aggregator", loss, gradient, quantile)
         options = {"forgetting": forgetting, "eta": eta, "alpha": alpha}
         self._rule, self._learner = make_learner("Aggregator", rule, len(listed), options)
@@ -133,7 +137,10 @@ class Aggregator(Saveable):
     ) -> Aggregation:
         """Like `aggregate`, carrying on from what has been learned so far."""
         inputs = self._read(forecasts, y, experts=experts, awake=awake, delay=delay)
-        return self._play(inputs, plan("replay", inputs, delay, block), keep_weights, progress)
+        schedule = plan("replay", inputs, delay, block)
+        if schedule.times is not None and self._last_forecast is not None:
+            schedule = replace(schedule, resent=bool((schedule.times <= self._last_forecast).any()))
+        return self._play(inputs, schedule, keep_weights, progress)
 
     def add(self, name: Any, parent: Any = None) -> None:
         """Bring in an expert, with its parent's record, or else level with the mixture."""
@@ -191,7 +198,7 @@ class Aggregator(Saveable):
         try:
             with progress_bar("Aggregating", len(outcomes), progress) as advance:
                 predictions, offsets, flat_weights, losses = self._core.replay(
-                    forecasts, awake, outcomes, schedule.starts, schedule.restart,
+                    forecasts, awake, outcomes, schedule.starts, schedule.restart, schedule.resent,
                     schedule.known_after, schedule.block, bool(keep_weights), by_columns, advance,
                 )  # fmt: skip
         except ValueError as error:
@@ -201,8 +208,9 @@ class Aggregator(Saveable):
             weights = flat_weights.reshape(-1, self._roster.size, order="F" if by_columns else "C")
             weights = self._roster.gather(schedule.put_back(weights), inputs.names)
         predictions, offsets, losses = map(schedule.put_back, (predictions, offsets, losses))
-        if inputs.times and (learned := ~np.isnan(losses + inputs.times[0])).any():
-            self._latest = min(float(times[learned].max()) for times in inputs.times)
+        if inputs.times:
+            self._last_learned = latest(inputs.times, ~np.isnan(losses), self._last_learned)
+            self._last_forecast = latest(inputs.times, True, self._last_forecast)
         live = self if inputs.series is None else None
         return Aggregation(
             self._rule, self._loss, inputs, predictions, offsets, losses, weights, live
@@ -261,7 +269,7 @@ class Aggregator(Saveable):
             "rule": self._rule,
             "learner": self._learner_settings(),
             "loss": [self._loss.name, self._loss.quantile, self._loss.gradient],
-            "latest": self._latest,
+            "last_dates": [self._last_learned, self._last_forecast],
             **self._roster.export(),
         }
         return settings, self._core.state()
@@ -274,7 +282,9 @@ class Aggregator(Saveable):
             else Loss.parse("Aggregator", name, gradient, quantile)
         )
         self._rule = str(settings["rule"])
-        self._latest = None if settings["latest"] is None else float(settings["latest"])
+        self._last_learned, self._last_forecast = (
+            None if date is None else float(date) for date in settings["last_dates"]
+        )
         self._restore(settings["learner"], arrays)
         self._roster = Roster.restore(settings, arrays["present"])
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 from hedgerow._checks import check_flag
 from hedgerow.forecasting.aggregator import Aggregator
@@ -30,7 +30,7 @@ def aggregate(
     delay: Any = 0,
     block: int = 1,
     by: Any = None,
-    share: bool = False,
+    share: bool | Literal["in_turn"] = False,
     keep_weights: bool = True,
     progress: bool = False,
 ) -> Aggregation:
@@ -54,8 +54,8 @@ def aggregate(
       row, or a column's name. `block`: outcomes arrive together, after each run of so many rows.
     - `by`: a column, several, or a key for each row. Each series is then combined on its own,
       and `forecasts` may be a Dask dataframe (see docs/distributed.md).
-    - `share`: with `by`, let each series also learn from the others: from their earlier dates, or
-      in a table without dates, from the whole of those above it.
+    - `share`: with `by`, let each series also learn from the others' earlier dates. In a table
+      without dates, "in_turn" says that each series ends before the next begins.
     - `keep_weights`: whether to keep the weights of every round.
 
     >>> table = {"low": [9, 10, 11, 12], "high": [13, 14, 15, 16], "y": [10, 11, 12, None]}
@@ -83,14 +83,14 @@ def aggregate(
         inputs.names, rule, loss, gradient,
         quantile=quantile, prior=prior, forgetting=forgetting, eta=eta, alpha=alpha,
     )  # fmt: skip
-    if not check_flag("aggregate", "share", share):
+    if share != "in_turn" and not check_flag("aggregate", "share", share):
         return live._play(inputs, schedule, keep_weights, progress)
 
     from hedgerow.forecasting import sharing
 
     if by is None:
         raise ValueError("share needs by, to tell the series apart")
-    together = pooled(schedule)
+    together = pooled(schedule, share == "in_turn")
     running = deepcopy(live)._play(inputs, together, keep_weights, progress)
     fresh = live._play(inputs, schedule, keep_weights, progress)
     return sharing.blend(fresh, running, schedule, together)

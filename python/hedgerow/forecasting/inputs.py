@@ -1,6 +1,6 @@
 """A call's table, outcomes and activity as aligned arrays."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from hedgerow._checks import refuse
 from hedgerow._types import Floats, Ids
+from hedgerow.forecasting.errors import MixedSeriesError
 from hedgerow.forecasting.frames import (
     Frame,
     as_frame,
@@ -21,16 +22,6 @@ from hedgerow.forecasting.labels import CLOCK_NAMES, DATE_NAMES, find_labels
 
 UNKNOWN = object()  # As `y`, for a table that is only to be forecast.
 _OUTCOME_NAMES = ("y", "actual", "actuals", "observed", "outcome", "target")
-
-
-class MixedSeriesError(ValueError):
-    """Its argument lists the columns that might tell the series apart."""
-
-    def __str__(self) -> str:
-        return (
-            "rows share their dates, as those of several series do: pass by= with what tells them "
-            f"apart, such as {listing(self.args[0])}"
-        )
 
 
 @dataclass(frozen=True)
@@ -206,25 +197,3 @@ def read_prior(owner: str, prior: Any, names: list[Any]) -> Floats:
     if weights.shape != (len(names),) or not (np.isfinite(weights) & (weights > 0)).all():
         refuse(owner, "prior", f"{len(names)} finite weights above 0", prior)
     return np.asarray(np.maximum(weights / weights.max(), 1e-100))
-
-
-def located(
-    error: ValueError, names: Sequence[Any], table_row: Callable[[int], int] | None
-) -> ValueError:
-    """The core's complaint about one value, in terms of the user's names and, if many, rows."""
-    if not hasattr(error, "complaint"):
-        return error
-    details = vars(error)
-    noun = str(error).partition("the ")[2].partition(" of expert")[0]
-    name = None if noun == "outcome" else names[details["expert"]]
-    row = table_row(details["row"]) if table_row else None
-    subject = "the outcome" if name is None else f"the {noun} of {name!r}"
-    complaint = details["complaint"]
-    if noun == "loss":
-        complaint += (
-            "; give the learner a wider loss_range or scales "
-            "(with gradient=True, losses have both signs)"
-        )
-    renamed = ValueError(f"{'' if row is None else f'row {row}: '}{subject} {complaint}")
-    vars(renamed).update(expert=name, row=row, complaint=complaint)
-    return renamed

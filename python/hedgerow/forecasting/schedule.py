@@ -7,8 +7,9 @@ import numpy as np
 
 from hedgerow._checks import check_count, refuse
 from hedgerow._types import Floats, Ids
+from hedgerow.forecasting.errors import RowOrderError, UndatedError
 from hedgerow.forecasting.inputs import Inputs, read_column
-from hedgerow.forecasting.times import RowOrderError, times_in_order
+from hedgerow.forecasting.times import first_step_back
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Schedule:
     block: int = 1
     restart: bool = True  # Whether each series starts the rule afresh.
     times: Floats | None = None
+    resent: bool = False  # Whether the first rows were played before, without their outcomes.
 
     def arrange(self, values: Any) -> Any:
         return values if self.order is None or values is None else values[self.order]
@@ -68,15 +70,14 @@ def plan(owner: str, inputs: Inputs, delay: Any, block: object) -> Schedule:
     return replace(schedule, known_after=positions + left_in_block + delay, block=block)
 
 
-def pooled(schedule: Schedule) -> Schedule:
-    """All series as one: by date if the rows have dates, or else one series after another."""
+def pooled(schedule: Schedule, in_turn: bool) -> Schedule:
+    """All series as one: by date if the rows have dates, or else if allowed, one after another."""
     times = schedule.times
     if times is None:
+        if not in_turn:
+            raise UndatedError
         if schedule.order is not None:
-            raise ValueError(
-                "share=True needs to know which rows come first: give the table a column or an "
-                "index of dates, or put each series' rows together if the series follow one another"
-            )
+            raise ValueError("series that follow one another must each have their rows together")
         return replace(schedule, restart=False)
     if np.isnan(times).any():
         row = schedule.table_row(int(np.isnan(times).argmax()))
@@ -103,10 +104,12 @@ def _grouped(inputs: Inputs) -> Schedule:
 
 
 def _dated(schedule: Schedule, inputs: Inputs) -> Schedule:
-    if not inputs.times:
-        return schedule
-    try:
-        times = times_in_order([schedule.arrange(t) for t in inputs.times], schedule.bounds())
-    except RowOrderError as error:
-        raise RowOrderError(schedule.table_row(error.row)) from None
-    return replace(schedule, times=times)
+    """With the first reading of the dates under which no series goes back in time."""
+    faults = []
+    for times in map(schedule.arrange, inputs.times):
+        if (fault := first_step_back(times, schedule.bounds())) is None:
+            return replace(schedule, times=times)
+        faults.append(fault)
+    if faults:
+        raise RowOrderError(schedule.table_row(max(faults)))
+    return schedule

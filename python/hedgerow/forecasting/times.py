@@ -31,20 +31,6 @@ _FORMATS = {
 }
 
 
-class RowOrderError(ValueError):
-    """`row` is dated before a row above it in its series."""
-
-    def __init__(self, row: int) -> None:
-        super().__init__(row)
-        self.row = row
-
-    def __str__(self) -> str:
-        return (
-            f"row {self.row} is dated before a row above it, whose outcome it would see: sort the "
-            "table from oldest to newest, and tell several series apart with by="
-        )
-
-
 def read_times(column: Any) -> list[Floats]:
     """Each way of reading a column as seconds, with NaN for a gap; none if it holds no dates."""
     values = np.asarray(column)
@@ -96,18 +82,14 @@ def _read_text(cells: "pl.Series", formats: list[str]) -> list[Floats]:
     return readings
 
 
-def times_in_order(readings: list[Floats], bounds: Ids) -> Floats:
-    """The first reading under which no series goes back in time. `bounds` lie between series."""
-    faults = []
-    for times in readings:
-        fault = _first_step_back(times, bounds)
-        if fault is None:
-            return times
-        faults.append(fault)
-    raise RowOrderError(max(faults))
+def latest(readings: list[Floats], rows: Any, otherwise: float | None) -> float | None:
+    """The last date among `rows`, a mask, under the reading that makes it earliest."""
+    last = min(np.fmax.reduce(times, where=rows, initial=-np.inf) for times in readings)
+    return float(last) if np.isfinite(last) else otherwise
 
 
-def _first_step_back(times: Floats, bounds: Ids) -> int | None:
+def first_step_back(times: Floats, bounds: Ids) -> int | None:
+    """The first row dated before the one above it. Series lie between `bounds`."""
     onward = times[1:] >= times[:-1]
     onward[bounds[1:-1] - 1] = True
     if onward.all():
