@@ -30,20 +30,17 @@ RowWriter::RowWriter(double* matrix, std::size_t rows, std::size_t columns, bool
       rows_(rows),
       columns_(columns),
       stride_(padded(columns)),
-      capacity_(std::min(rows, by_columns || columns < 64 ? tile_rows : 1)),
+      rows_in_place_(by_columns ? 0 : rows - std::min(rows, pieces(stride_ - columns, columns))),
+      capacity_(std::min(rows, by_columns ? tile_rows : 1)),
       by_columns_(by_columns),
       tile_(matrix ? capacity_ * stride_ : 0) {}
 
-[[gnu::flatten]] void RowWriter::flush() {
+void RowWriter::flush() {
   if (by_columns_) {
     transpose(tile_.data(), static_cast<std::ptrdiff_t>(stride_), matrix_ + done_,
               static_cast<std::ptrdiff_t>(rows_), held_, columns_);
   } else {
-    for (std::size_t row = 0; row < held_; ++row) {
-      const double* const from = &tile_[row * stride_];
-      double* const to = matrix_ + (done_ + row) * columns_;
-      simd::for_vectors(columns_, [&](auto at) { at.store(to, simd::load(from + at.index)); });
-    }
+    std::copy_n(tile_.data(), columns_, matrix_ + done_ * columns_);
   }
   done_ += std::exchange(held_, 0);
 }

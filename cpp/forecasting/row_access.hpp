@@ -34,17 +34,24 @@ class RowWriter {
   RowWriter(double* matrix, std::size_t rows, std::size_t columns, bool by_columns);
 
   // Where to write the next row, with room for its padding.
-  double* row() { return matrix_ ? &tile_[held_ * stride_] : nullptr; }
+  double* row() {
+    if (!matrix_) return nullptr;
+    return in_place() ? matrix_ + done_ * columns_ : &tile_[held_ * stride_];
+  }
 
   void advance() {
-    if (matrix_ && (++held_ == capacity_ || done_ + held_ == rows_)) flush();
+    if (!matrix_) return;
+    if (in_place()) return void(++done_);
+    if (++held_ == capacity_ || done_ + held_ == rows_) flush();
   }
 
  private:
+  // A row's padding may spill into the rows still to be written, but not past the end.
+  bool in_place() const { return done_ < rows_in_place_; }
   void flush();
 
   double* matrix_;
-  std::size_t rows_, columns_, stride_, capacity_;
+  std::size_t rows_, columns_, stride_, rows_in_place_, capacity_;
   bool by_columns_;
   Buffer<> tile_;
   std::size_t done_ = 0, held_ = 0;

@@ -210,10 +210,10 @@ def _in_file(error: ValueError, table: "Table", columns: "Columns", rows: slice)
             f"what tells them apart, such as {listing(error.args[0])}, {as_they_are}"
         )
     if isinstance(error, RowOrderError):
+        line = table.lines[rows][error.args[0]]
         return ValueError(
-            f"{table.path}, line {table.lines[rows][error.args[0]]}: the dates are out of order; sort "
-            f"the rows, or pass --newest-first if they run backwards, --by for several series, "
-            f"{as_they_are}"
+            f"{table.path}, line {line}: the dates are out of order; sort the rows, or pass "
+            f"--newest-first if they run backwards, --by for several series, {as_they_are}"
         )
     if isinstance(error, UndatedError):
         return ValueError(
