@@ -193,7 +193,7 @@ void AutoRule::learn(const Row& row, double outcome, const Ticket& issued) {
     }
     add_to_totals(row.size, blend_loss, lift);
     leash_.gauge(errors_.data(), losses_.data(), row.size, lift);
-    for (LeastSquares& fit : fits_) fit.learn(errors_.data(), fit_emphasis);
+    LeastSquares::learn(fits_, errors_.data(), fit_emphasis);
     guard_.learn(row, outcome, then[blend] - outcome);
     for (std::size_t m = 0; m < member_totals_.size(); ++m) {
       member_totals_[m] = member_totals_[m] * blend_memory + losses_then[m];

@@ -43,16 +43,19 @@ void LeastSquares::masses(double* out) const {
   for_padded(size_, [&](std::size_t k) { store(out + k, load(&weights_[k]) + 1e-9); });
 }
 
-void LeastSquares::learn(const double* errors, double emphasis) {
-  count_ = count_ * memory_ + 1;
-  add_products(errors, emphasis);
-  descend();
+void LeastSquares::learn(std::span<LeastSquares> fits, const double* errors, double emphasis) {
+  for (LeastSquares& fit : fits) fit.add_products(errors, emphasis);
+  for (LeastSquares& fit : fits) fit.size_steps();
+  for (LeastSquares& fit : fits) fit.descend();
+  for (LeastSquares& fit : fits) fit.project();
 }
 
 // Also leaves products * weights in gradient_, so that the matrix is read once.
 [[gnu::flatten]] void LeastSquares::add_products(const double* errors, double emphasis) {
   const double* const weights = weights_.data();
   const double memory = memory_;
+  count_ = count_ * memory + 1;
+  Vec own{};
   const std::size_t size = size_, stride = stride_;
   for_padded(size, [&](std::size_t k) {
     const Vec error = load(errors + k), scaled = error * emphasis * load(&real_[k]);
@@ -65,28 +68,35 @@ void LeastSquares::learn(const double* errors, double emphasis) {
       even = std::exchange(odd, even + product * weights[row]);
     }
     store(&gradient_[k], even + odd);
+    own += (even + odd) * load(weights + k);
     store(&diagonal_[k], load(&diagonal_[k]) * memory + (scaled * error + 1e-290));
   });
+  own_ = sum(own);
+  ridge_ = own_ * (ridge_rounds / count_);
 }
 
 // With s_k the distance of expert k's errors from the mixture's, the curvature within the simplex
 // is at most diag(s_k * sum of s), by Cauchy-Schwarz. That gives each expert a safe step.
-[[gnu::flatten]] void LeastSquares::descend() {
-  double *const weights = weights_.data(), *const gradient = gradient_.data();
+[[gnu::flatten]] void LeastSquares::size_steps() {
+  if (is_idle()) return;
+  const double* const gradient = gradient_.data();
   double* const steps = steps_.data();
+  const double own = own_, ridge = ridge_;
   Vec total{};
-  for_padded(size_, [&](std::size_t k) { total += load(weights + k) * load(gradient + k); });
-  const double own = sum(total), ridge = ridge_rounds * own / count_;
-  if (!(own > 1e-250)) return;
-
-  total = Vec{};
   for_padded(size_, [&](std::size_t k) {
     const Vec distance =
         sqrt(max(load(&diagonal_[k]) - 2 * load(gradient + k) + own, Vec{}) + ridge);
     store(steps + k, load(&real_[k]) / distance);
     total += distance * load(&real_[k]);
   });
-  const double length = boldness / sum(total);
+  length_ = boldness / sum(total);
+}
+
+[[gnu::flatten]] void LeastSquares::descend() {
+  if (is_idle()) return;
+  double* const weights = weights_.data();
+  const double *const gradient = gradient_.data(), *const steps = steps_.data();
+  const double own = own_, ridge = ridge_, length = length_;
   Vec excess{}, give{};
   for_padded(size_, [&](std::size_t k) {
     const Vec weight = load(weights + k), slope = load(gradient + k) - own + ridge * weight;
@@ -95,13 +105,15 @@ void LeastSquares::learn(const double* errors, double emphasis) {
     excess += weight > 0 ? moved : Vec{};
     give += weight > 0 ? step : Vec{};
   });
-  project((sum(excess) - 1) / sum(give));
+  level_ = (sum(excess) - 1) / sum(give);
 }
 
 // Michelot's projection onto the simplex, in the metric of the steps. The level that any set of
 // experts would need is at most the true one, so it only rises. Starting from those that had weight
 // before the step, it is usually right already.
-[[gnu::flatten]] void LeastSquares::project(double level) {
+[[gnu::flatten]] void LeastSquares::project() {
+  if (is_idle()) return;
+  double level = level_;
   double* const weights = weights_.data();
   const double* const steps = steps_.data();
   while (true) {
