@@ -15,6 +15,12 @@ def race(benchmark, request):
 RESULTS = pytest.StashKey[list]()
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config):
+    # Our tables say more than the plugin's, which would bury them. --benchmark-json still works.
+    config.option.benchmark_quiet = True
+
+
 def pytest_terminal_summary(terminalreporter, config):
     if results := config.stash.get(RESULTS, []):
         terminalreporter.write_line("\n" + markdown(results))

@@ -98,4 +98,6 @@ def _cell(result, name):
         return ""
     ratio = result.seconds[name] / result.seconds["hedgerow"]
     shown = f"{ratio:,.0f}" if ratio >= 100 else f"{ratio:.3g}"
+    if ratio < 0.001:
+        return duration(result.seconds[name])
     return duration(result.seconds[name]) + (f" ({shown}x)" if name != "hedgerow" else "")

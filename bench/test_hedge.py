@@ -9,16 +9,18 @@ from bench.losses import feeding, uniform_rows
 from bench.peers.hedge import Floor, JaxHedge, NumbaHedge, NumPyHedge
 
 NEVER_SLOWER = {"NumPy": 1, "JAX": 1, "numba": 1}
+# The least total of the 99% of experts who are far behind. From 2e5 on, a weight underflows.
+STAGES = {"late": 0, "very late": 2e5}
 SIZES = [(10**k, "float64") for k in range(1, 8)] + [(10**k, "float32") for k in (1, 3, 6, 7)]
 
 
-def entrants(n_experts, late=False):
-    """Ours and the peers, in one state. Late in a run, 99% of the weights have underflowed."""
+def entrants(n_experts, stage=None):
+    """Ours and the peers, in one state. Late in a run, 1% of the experts share the lead."""
     totals, rounds = np.zeros(n_experts), 0
     ours = hr.BranchingHedge(n_experts)
-    if late:
+    if stage:
         rng = np.random.default_rng(0)
-        totals = rng.uniform(0, 1e6, n_experts) * (rng.random(n_experts) > 0.01)
+        totals = rng.uniform(STAGES[stage], 1e6, n_experts) * (rng.random(n_experts) > 0.01)
         rounds = 10**6
         version, settings, arrays = ours.__getstate__()
         arrays.update(totals=totals, rounds=np.array([rounds]))
@@ -33,12 +35,13 @@ def entrants(n_experts, late=False):
 
 
 @pytest.mark.parametrize(
-    ("n_experts", "dtype", "late"),
-    [(*size, False) for size in SIZES] + [(10**6, "float64", True), (10**6, "float32", True)],
+    ("n_experts", "dtype", "stage"),
+    [(*size, None) for size in SIZES]
+    + [(10**6, dtype, stage) for stage in STAGES for dtype in ("float64", "float32")],
 )
-def test_update(race, n_experts, dtype, late):
+def test_update(race, n_experts, dtype, stage):
     rows = uniform_rows(n_experts, dtype)
-    ours, peers = entrants(n_experts, late)
+    ours, peers = entrants(n_experts, stage)
     for row in rows[:2]:
         paid = ours.update(row)
         assert all(peers[name].update(row) == pytest.approx(paid) for name in list(peers)[:-1])
@@ -50,7 +53,7 @@ def test_update(race, n_experts, dtype, late):
     if n_experts == 10**6 and hr.build_info()["simd"] == "avx512":
         at_least |= {"NumPy": 6, "JAX": 4, "tuned numba": 1.5}
         at_most = {"floor": 1.5}
-    case = f"{n_experts:,} {dtype}" + ", late" * late
+    case = f"{n_experts:,} {dtype}" + (f", {stage}" if stage else "")
     race("update", case, feeding(ours.update, rows), calls, at_least=at_least, at_most=at_most)
 
 
