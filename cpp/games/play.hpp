@@ -2,6 +2,7 @@
 #pragma once
 
 #include "games/payoffs.hpp"
+#include "numerics/compensated_sum.hpp"
 
 namespace hedgerow::games {
 
@@ -41,6 +42,56 @@ inline double natural_unit(const Play& play) {
   return play.spread > 1e-11 * *middle ? play.spread : *middle;
 }
 
+// How far rounding may move a mean of payoffs whose mean size is `deviation`.
+inline double rounding_of(double deviation) {
+  return 8 * std::numeric_limits<double>::epsilon() * deviation;
+}
+
+// Strategy k's mean payoff less `centre`, to about twice float64's digits.
+inline double precise_mean(const Payoffs& payoffs, const Play& play, std::size_t player,
+                           std::size_t k, double centre) {
+  const Doubles& mix = play.weights[1 - player];
+  CompensatedSum<> mean;
+  for (std::size_t other = 0; other < mix.size(); ++other) {
+    if (mix[other] == 0) continue;
+    const double payoff = player == rows ? payoffs.entry(k, other) : payoffs.entry(other, k);
+    for (const double term : {payoff, -centre}) {
+      const double product = std::fma(mix[other], term, 0);  // A plain one might fuse with the sum.
+      mean.add(product);
+      mean.add(std::fma(mix[other], term, -product));
+    }
+  }
+  return mean.value();
+}
+
+inline void find_best_replies(Play& play) {
+  double gap = 0;
+  for (std::size_t player : players) {
+    play.best_reply[player] = position_of_min(play.slack[player]);
+    gap -= play.slack[player][play.best_reply[player]];
+  }
+  play.gap = gap > 0 ? gap : 0;
+}
+
+// Where a strategy's huge payoffs cancel, rounding could hide that it is the best reply, and the
+// gap would be understated. Those few strategies are worked out again.
+inline void settle_close_calls(const Payoffs& payoffs, Play& play, double centre, double excess) {
+  const double noticeable = std::max(0.1 * play.gap, 1e-9 * play.spread);
+  bool changed = false;
+  for (std::size_t player : players) {
+    Doubles& slack = play.slack[player];
+    const double least = slack[play.best_reply[player]];
+    for (std::size_t k = 0; k < slack.size(); ++k) {
+      const double doubt = rounding_of(play.deviation[player][k]);
+      if (doubt <= noticeable || slack[k] - least > doubt) continue;
+      const double above = precise_mean(payoffs, play, player, k, centre) - excess;
+      slack[k] = player == rows ? above : -above;
+      changed = true;
+    }
+  }
+  if (changed) find_best_replies(play);
+}
+
 // Normalises the weights and works out their certificate in float64. Payoffs are centred first, on
 // `value_guess` or something better, so that a common offset costs no digits. Unusable weights get
 // an infinite gap.
@@ -55,11 +106,11 @@ inline Play evaluate(const Payoffs& payoffs, Both<Doubles> weights, double value
     play.support[player] = mix.size() - std::ranges::count(mix, 0.0);
   }
   Products products;
-  double excess = 0;
+  double centre = 0, excess = 0;
   play.value = std::abs(value_guess) <= max_payoff ? value_guess : 0;
   // Each attempt gains about 15 digits on the value.
   for (int attempt = 0; attempt < 48; ++attempt) {
-    const double centre = play.value;
+    centre = play.value;
     payoffs.multiply(play.weights, centre, products);
     excess = dot(play.weights[rows], products.mean[rows]);
     play.spread = dot(play.weights[rows], products.deviation[rows]);
@@ -68,14 +119,11 @@ inline Play evaluate(const Payoffs& payoffs, Both<Doubles> weights, double value
   }
   play.slack = std::move(products.mean);
   play.deviation = std::move(products.deviation);
-  double gap = 0;
   for (std::size_t player : players) {
-    Doubles& slack = play.slack[player];
-    for (double& x : slack) x = player == rows ? x - excess : excess - x;
-    play.best_reply[player] = position_of_min(slack);
-    gap -= slack[play.best_reply[player]];
+    for (double& x : play.slack[player]) x = player == rows ? x - excess : excess - x;
   }
-  play.gap = gap > 0 ? gap : 0;
+  find_best_replies(play);
+  settle_close_calls(payoffs, play, centre, excess);
   play.unit = natural_unit(play);
   return play;
 }

@@ -100,7 +100,7 @@ class Referee {
       const std::size_t reply = play.best_reply[player];
       size += play.weights[player][reply] > 0 ? play.deviation[player][reply] : play.spread;
     }
-    return 8 * std::numeric_limits<double>::epsilon() * size;
+    return rounding_of(size);
   }
 
   // Follows the payoffs that the pair meets, so neither the unit, an offset nor unplayed

@@ -5,7 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
@@ -154,6 +154,7 @@ def test_a_forbidden_move_in_nearly_every_row(rng, penalty):
 
 
 @given(seed=seeds, m=st.integers(2, 20), n=st.integers(2, 20), span=st.sampled_from([12, 24]))
+@example(seed=341357804, m=19, n=19, span=24)  # Rounding hides the best reply.
 def test_entries_over_many_decades_in_exact_arithmetic(seed, m, n, span):
     matrix = zoo.decades(np.random.default_rng(seed), m, n, span)
     s = hr.solve_game(matrix)
