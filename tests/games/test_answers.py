@@ -28,7 +28,8 @@ def assert_certified(matrix, s):
 
 def assert_agrees_with_highs(matrix, s):
     assert_certified(matrix, s)
-    assert s.value == pytest.approx(zoo.highs(matrix).fun, abs=s.gap + 1e-7 * abs(matrix).max())
+    unit = abs(matrix).max() or 1  # HiGHS takes entries below 1e-9 for zeros.
+    assert s.value == pytest.approx(unit * zoo.highs(matrix / unit).fun, abs=s.gap + 1e-7 * unit)
 
 
 def exact_gap(matrix, s):
