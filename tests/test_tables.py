@@ -26,6 +26,7 @@ SPELLINGS = {
     "title": "Losses by model\n\n" + CLEAN,
     "padded title": "Losses,,\n,,\n" + CLEAN,
     "totals": CLEAN + "Total,2.625,1.75\n",
+    "means": CLEAN + "Average,0.875,0.583\n",
     "empty rows": CLEAN.replace("\n", "\n\n,,\n"),
     "trailing separators": CLEAN.replace("\n", ",,\n"),
     "minus sign": CLEAN.replace("-3", "\N{MINUS SIGN}3"),

@@ -138,11 +138,14 @@ def read_table(path: PathLike, *, header: bool | None = None, decimal: str | Non
 
 
 def _ends_with_totals(last_label: str, values: Floats) -> bool:
-    """Whether the last row is called a total and holds the sums of the rows above it."""
-    if not re.fullmatch(r"(grand )?(totals?|sum):?", last_label.casefold()) or len(values) < 3:
+    """Whether the last row is called a total or a mean, and is that of the rows above it."""
+    label = re.fullmatch(r"(?:grand )?(?:totals?|sum|(mean|average|avg)):?", last_label.casefold())
+    if not label or len(values) < 3:
         return False
     given = np.isfinite(values[-1])
-    return np.allclose(values[-1, given], np.nansum(values[:-1, given], axis=0), rtol=1e-2, atol=0)
+    above = values[:-1, given]
+    divisor = np.isfinite(above).sum(axis=0).clip(1) if label[1] else 1
+    return np.allclose(values[-1, given], np.nansum(above, axis=0) / divisor, rtol=1e-2, atol=0)
 
 
 def _read_cells(path: PathLike) -> tuple[NDArray[Any], int, pl.Series]:
@@ -168,9 +171,8 @@ def _read_cells(path: PathLike) -> tuple[NDArray[Any], int, pl.Series]:
     for row in np.flatnonzero(lengths != width):
         found = [cell.strip() for cell in rows[int(row)]]
         if any(found if len(found) < width else found[width:]):
-            raise ValueError(
-                f"{path}, line {lines[row]}: {len(found)} cells, where other rows have {width}"
-            )
+            count = f"{len(found)} cell" + "s" * (len(found) != 1)
+            raise ValueError(f"{path}, line {lines[row]}: {count}, where other rows have {width}")
     whole = lengths >= width
     cells = rows.filter(pl.Series(whole)).list.head(width).explode().str.strip_chars()
     return lines[whole], width, cells
