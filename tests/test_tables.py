@@ -100,3 +100,10 @@ def test_gaps_and_names(tmp_path):
     assert table.text(table.find("y")) == ["1", "2", "3"]
     with pytest.raises(ValueError, match="no column 'z'; its columns are Y, x"):
         table.find("z")
+
+
+def test_a_huge_file_is_refused_unread(tmp_path):
+    with (tmp_path / "t.csv").open("wb") as sparse_file:
+        sparse_file.truncate(3 * 10**9)
+    with pytest.raises(ValueError, match=r"convert it to \.npy"):
+        read_table(tmp_path / "t.csv")

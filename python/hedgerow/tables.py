@@ -12,10 +12,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from hedgerow._core import numerics
 from hedgerow._files import read_array as read_array
 from hedgerow._types import Floats, PathLike
 
-MAX_TEXT_BYTES = 2 << 30
+# Reading takes about eight times the size of the text.
+MAX_TEXT_BYTES = min(2 * 10**9, numerics.memory_limit() // 10)
 
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-"]
 _SPACES = " '\u00a0\u202f\u2019"  # And apostrophes: all only ever group thousands.
@@ -154,7 +156,7 @@ def _read_cells(path: PathLike) -> tuple[NDArray[Any], int, pl.Series]:
     One series, rather than a frame, costs the same for a million columns as for a million rows.
     """
     if Path(path).stat().st_size > MAX_TEXT_BYTES:
-        raise ValueError(f"{path} is over {MAX_TEXT_BYTES >> 30} GiB: convert it to .npy")
+        raise ValueError(f"{path} is over {MAX_TEXT_BYTES / 1e9:.2g} GB: convert it to .npy")
     try:
         text_lines = Path(path).read_text(encoding="utf-8-sig").split("\n")
     except UnicodeDecodeError as error:
