@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import hedgerow as hr
-from hedgerow.covers._search import touch_pages
+from hedgerow.covers._search import request_pages
 from hedgerow.covers.history import StoredHistory
 from tests.covers.pools import POOLS, mistakes, smooth, widening
 from tests.reference import cover as reference
@@ -222,7 +222,7 @@ def test_blocks_prepared_on_a_thread_keep_the_past_and_the_limit(monkeypatch):
 def test_touching_pages_changes_no_byte(rng):
     memory = rng.integers(256, size=20_000, dtype=np.uint8)
     before = memory.copy()
-    touch_pages(memory)
+    request_pages(memory)
     assert np.array_equal(memory, before)
 
 

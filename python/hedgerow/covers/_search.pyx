@@ -13,9 +13,15 @@ from libc.string cimport memcpy
 
 cdef extern from *:
     """
-    #define touch(byte) __atomic_fetch_or((volatile uint8_t*)(byte), 0, __ATOMIC_RELAXED)
+    #if defined(__linux__)
+    #include <sys/mman.h>
+    /* MADV_POPULATE_WRITE, which older headers lack and kernels before 5.14 ignore. */
+    #define populate(start, bytes) madvise((void*)(start), bytes, 23)
+    #else
+    #define populate(start, bytes)
+    #endif
     """
-    void touch(uint8_t* byte) noexcept nogil
+    void populate(size_t start, size_t bytes) noexcept nogil
 
 ctypedef fused stored_t:
     uint8_t
@@ -28,7 +34,7 @@ cdef enum:
     SAMPLE_SIZE = 8
     LOPSIDED_DEPTH = 64  # deeper nodes are halved, which bounds the recursion
     GATHER_TILE = 64
-    PAGE_BYTES = 4096
+    HUGE_PAGE_BYTES = 2 << 20
 
 
 def find_leavers(
@@ -90,13 +96,14 @@ def gather(
             start = stop
 
 
-def touch_pages(uint8_t[::1] memory):
-    """Have the system supply these pages, last first. No byte changes, even beside a writer."""
-    cdef Py_ssize_t i = memory.shape[0] - 1
+def request_pages(uint8_t[::1] memory):
+    """Have the system supply these pages, last first. No byte is read or written."""
+    cdef size_t first = <size_t>&memory[0]
+    cdef size_t end = (first + memory.shape[0]) // HUGE_PAGE_BYTES * HUGE_PAGE_BYTES
     with nogil:
-        while i >= 0:
-            touch(&memory[i])
-            i -= PAGE_BYTES
+        while end >= first + HUGE_PAGE_BYTES:
+            end -= HUGE_PAGE_BYTES
+            populate(end, HUGE_PAGE_BYTES)
 
 
 # A node splits order[start:stop] at a point no other node uses, and is stored at that point.

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hedgerow._core import numerics
 from hedgerow._types import Arrays
-from hedgerow.covers._search import gather, touch_pages
+from hedgerow.covers._search import gather, request_pages
 from hedgerow.covers.inputs import STORED_TYPES
 
 HistoryFunction = Callable[[NDArray[np.intp], NDArray[np.intp]], ArrayLike]
@@ -75,7 +75,7 @@ class StoredHistory:
             claim(_ROOM_FOR_A_SPARE * block.nbytes)
             self._spare = np.zeros(block.shape, block.dtype)
             pages = self._spare.reshape(-1).view(np.uint8)
-            threading.Thread(target=touch_pages, args=(pages,)).start()
+            threading.Thread(target=request_pages, args=(pages,)).start()
 
     def fill(self, rounds: int, candidates: NDArray[np.int32], out: NDArray[np.float64]) -> None:
         """Write the candidates' first `rounds` rounds to the leading columns of `out`."""
