@@ -219,8 +219,8 @@ def test_blocks_prepared_on_a_thread_keep_the_past_and_the_limit(monkeypatch):
     assert tight._history._spare is None
 
 
-def test_touching_pages_changes_no_byte(rng):
-    memory = rng.integers(256, size=20_000, dtype=np.uint8)
+def test_requesting_pages_changes_no_byte(rng):
+    memory = rng.integers(256, size=5_000_000, dtype=np.uint8)
     before = memory.copy()
     request_pages(memory)
     assert np.array_equal(memory, before)
