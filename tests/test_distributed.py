@@ -1,4 +1,5 @@
 import os
+import weakref
 from collections import Counter
 
 import dask
@@ -59,6 +60,40 @@ def test_each_chunk_is_computed_once():
     result = replay(da.map_blocks(chunk, chunks=((2, 2, 2), (5, 5)), meta=np.empty((0, 0))))
     result.weights.compute(), result.top(), result.branch([0]).totals.compute()
     assert list(computed.values()) == [1] * 6
+
+
+def test_a_large_offset_costs_the_regret_no_digits(rng):
+    matrix, span = 1e9 + rng.random((24, 30)), (1e9, 1e9 + 1)
+    learner = hr.BranchingHedge(30, loss_range=span)
+    result = replay(da.from_array(matrix[:9], chunks=7), loss_range=span)
+    result = result.replay(da.from_array(matrix[9:], chunks=7))
+    learner.replay(matrix)
+    assert_allclose(result.regret.compute(), learner.regret, atol=1e-10, rtol=0)
+
+
+def test_many_branchings_keep_the_graph_small(rng):
+    matrix, learner = rng.random((3, 200)), hr.BranchingHedge(200)
+    result, paid = replay(da.from_array(matrix, chunks=100)), learner.replay(matrix)
+    for parents in [np.int8([5, 3]), *([200 + k, k] for k in range(40))]:
+        result = result.branch(parents)
+        learner.branch(parents)
+    assert result.totals.numblocks == (3,)
+    assert_same(result, learner, paid)
+
+
+def test_rows_cut_into_columns_are_not_all_held_at_once():
+    alive, counts = weakref.WeakValueDictionary(), []
+
+    def read(number):
+        alive[number] = rows = np.full((2, 40), 0.5)
+        counts.append(len(alive))
+        return rows
+
+    files = [da.from_delayed(dask.delayed(read)(k), (2, 40), float) for k in range(30)]
+    with dask.config.set(scheduler="sync"):
+        replay(da.concatenate(files).rechunk((2, 10)))
+    assert len(counts) == 30
+    assert max(counts) <= 3
 
 
 def test_bad_input_is_named_by_its_global_position(rng):

@@ -31,6 +31,29 @@ def test_equals_one_process(table, partitions, options):
     assert lazy.predictions.divisions == spread.divisions
 
 
+def test_dates_as_text_are_not_experts(table, tmp_path):
+    table.to_csv(tmp_path / "sales.csv")
+    spread = dd.read_csv(tmp_path / "sales.csv", blocksize=8000)
+    spread = spread[spread["day"] > "2024-05-01"]  # Empties the first partition.
+    expected = hr.aggregate(spread.compute(), "y", by="shop").weights
+    lazy = hr.aggregate(spread, "y", by="shop")
+    pd.testing.assert_frame_equal(lazy.weights.compute(), expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize("append", [False, True])
+def test_the_key_may_be_in_the_index(table, append):
+    spread = dd.from_pandas(table, 3).map_partitions(pd.DataFrame.set_index, "shop", append=append)
+    expected = hr.aggregate(spread.compute(), "y", by="shop").predictions
+    lazy = hr.aggregate(spread.clear_divisions(), "y", by="shop")
+    pd.testing.assert_series_equal(lazy.predictions.compute(), expected, rtol=1e-12)
+
+
+def test_a_bad_row_is_named_by_its_place_in_the_input(table):
+    table.loc[table.index[277], "y"] = np.inf
+    with pytest.raises(ValueError, match="row 77 of partition 2: the outcome is inf"):
+        hr.aggregate(dd.from_pandas(table, 3), "y", by="shop").persist()
+
+
 def test_rows_keep_their_order_whatever_the_index(table):
     table = table.set_axis(np.arange(300)[::-1] % 7)
     lazy = hr.aggregate(dd.from_pandas(table, 5, sort=False), "y", by=["shop"], keep_weights=False)

@@ -1,6 +1,7 @@
 """`aggregate(by=)` over a Dask dataframe."""
 
 import math
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from hedgerow.forecasting.batch import aggregate
+from hedgerow.forecasting.inputs import read_inputs, refuse_labels
 
 _PARTITION, _POSITION, _INDEX, _ERROR = (
     f"_hedgerow_{name}" for name in ("partition", "position", "index", "error")
@@ -64,9 +66,10 @@ class LazyAggregation:
 
 def aggregate_partitions(table: Any, y: Any, options: dict[str, Any]) -> LazyAggregation:
     """Bring each series' rows together, in order; combine them; and send the results back."""
-    by = options["by"]
+    by, levels = options["by"], list(table._meta.index.names)
     keys = list(by) if isinstance(by, list | tuple) else [by]
-    if by is None or not all(np.isscalar(name) and name in table.columns for name in [y, *keys]):
+    known = {*table.columns, *levels}
+    if by is None or not all(np.isscalar(name) and name in known for name in [y, *keys]):
         raise ValueError(
             "aggregate: with a Dask dataframe, y and by must name its columns; "
             "for one series, pass frame.compute()"
@@ -77,34 +80,59 @@ def aggregate_partitions(table: Any, y: Any, options: dict[str, Any]) -> LazyAgg
             "with a missing forecast), and its delay must be a number or a column's name"
         )
     options = {**options, "progress": False}
+    if options["experts"] is None:
+        options["experts"] = _find_experts(table, y, by, options["delay"])
     # Refuses bad settings now, and not once for each partition.
     names = aggregate(table._meta, y, **options).names
 
     numbered = table.map_partitions(_number_rows, meta=_number_rows(table._meta, {"number": 0}))
-    gathered = numbered.shuffle(on=keys)
-    meta = _combine(gathered._meta, y, options)
-    combined = gathered.map_partitions(_combine, y, options, meta=meta)
+    index_columns = dict(zip(levels, _index_columns(levels), strict=True))
+    gathered = numbered.shuffle(on=[k if k in table.columns else index_columns[k] for k in keys])
+    meta = _combine(gathered._meta, y, options, levels)
+    combined = gathered.map_partitions(_combine, y, options, levels, meta=meta)
     homes = [*range(table.npartitions), table.npartitions - 1]
     returned = combined.set_index(_PARTITION, divisions=homes)
-    meta = _restore_rows(returned._meta, table.index.name)
-    parts = returned.map_partitions(_restore_rows, table.index.name, meta=meta).to_delayed()
+    meta = _restore_rows(returned._meta, levels)
+    parts = returned.map_partitions(_restore_rows, levels, meta=meta).to_delayed()
     divisions = table.divisions if table.known_divisions else None
     return LazyAggregation(names, dd.from_delayed(parts, meta, divisions, verify_meta=False))
+
+
+def _find_experts(table: Any, y: Any, by: Any, delay: Any) -> list[Any]:
+    """From the first partition with rows: only values tell text dates and labels from forecasts."""
+    parts = (table.partitions[k].compute() for k in range(table.npartitions))
+    inputs = read_inputs(next(filter(len, parts), table._meta), y, by=by, delay=delay)
+    refuse_labels(inputs)
+    return inputs.names
 
 
 def _weight_columns(names: list[Any]) -> list[str]:
     return [f"weight {position}" for position in range(len(names))]
 
 
+def _index_columns(levels: list[Any]) -> list[str]:
+    return [f"{_INDEX}_{position}" for position in range(len(levels))]
+
+
 def _number_rows(part: pd.DataFrame, partition_info: Any = None) -> pd.DataFrame:
     place = {_PARTITION: partition_info["number"], _POSITION: np.arange(len(part))}
-    return part.assign(**place, **{_INDEX: part.index})
+    for level, name in enumerate(_index_columns(list(part.index.names))):
+        place[name] = part.index.get_level_values(level)
+    return part.assign(**place)
 
 
-def _combine(part: pd.DataFrame, y: Any, options: dict[str, Any]) -> pd.DataFrame:
+def _combine(
+    part: pd.DataFrame, y: Any, options: dict[str, Any], levels: list[Any]
+) -> pd.DataFrame:
     part = part.sort_values([_PARTITION, _POSITION])
-    places = part[[_PARTITION, _POSITION, _INDEX]].reset_index(drop=True)
-    result = aggregate(part.drop(columns=places.columns), y, **options)
+    places = part[[_PARTITION, _POSITION, *_index_columns(levels)]].reset_index(drop=True)
+    try:
+        result = aggregate(part.drop(columns=places.columns), y, **options)
+    except ValueError as error:
+        if not (named := re.match(r"row (\d+)(.*)", str(error), re.DOTALL)):
+            raise
+        partition, position = places[[_PARTITION, _POSITION]].iloc[int(named[1])]
+        raise ValueError(f"row {position} of partition {partition}{named[2]}") from None
     found = (result.predictions, result.offsets, result.losses)
     columns = {name: column.to_numpy() for name, column in zip(_RESULTS, found, strict=True)}
     columns[_ERROR] = columns["prediction"] - part[y].to_numpy(float, na_value=np.nan)
@@ -113,6 +141,6 @@ def _combine(part: pd.DataFrame, y: Any, options: dict[str, Any]) -> pd.DataFram
     return pd.concat([places, pd.DataFrame(columns)], axis=1)
 
 
-def _restore_rows(part: pd.DataFrame, index_name: Any) -> pd.DataFrame:
+def _restore_rows(part: pd.DataFrame, levels: list[Any]) -> pd.DataFrame:
     ordered = part.sort_values(_POSITION).drop(columns=_POSITION)
-    return ordered.set_index(_INDEX).rename_axis(index_name)
+    return ordered.set_index(_index_columns(levels)).rename_axis(levels)

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 import uuid
 from operator import getitem
 from typing import Any
@@ -24,8 +25,8 @@ _SWEEPS_PER_MERGE = 32
 
 def play(
     totals: da.Array, losses: da.Array, rates: Floats, settings: Settings
-) -> tuple[da.Array, Floats, float]:
-    """The new totals, held where they were computed; what each round paid; and the least total.
+) -> tuple[da.Array, tuple[Floats, float, float]]:
+    """The new totals, held where they were computed, and the results of `_settle`.
 
     `totals` is chunked like the columns of `losses`, and no chunk is empty.
     """
@@ -38,15 +39,17 @@ def play(
         graph[key] = Task(key, function, *arguments)
         return TaskRef(key)
 
-    merged = []
+    paced = _is_cut_from_rows(graph, losses)
+    merged: list[TaskRef] = []
     for row, (first, last) in enumerate(itertools.pairwise(row_starts)):
         row_rates = DataNode(None, rates[first:last])
+        awaited = merged[-1:] if paced else []
         sweeps = []
         for column, first_expert in enumerate(column_starts[:-1]):
             play_chunk = functools.partial(_play_chunk, settings, first, first_expert)
             chunk = _recipe(graph, (losses.name, row, column))
             held[column] = add(
-                (f"play-{name}", row, column), play_chunk, held[column], chunk, row_rates
+                (f"play-{name}", row, column), play_chunk, held[column], chunk, row_rates, *awaited
             )
             sweeps.append(add((f"sweep-{name}", row, column), getitem, held[column], 1))
         for level in itertools.count():
@@ -71,13 +74,26 @@ def play(
     new_totals, summary = dask.persist(
         new_totals, Delayed(settled.key, graph), optimize_graph=False
     )
-    paid, least = summary.compute()
-    return new_totals, paid, least
+    return new_totals, summary.compute()
 
 
 def _optimized(array: da.Array) -> dict[Any, Any]:
     keys = list(flatten(array.__dask_keys__()))
     return dict(array.__dask_optimize__(array.__dask_graph__(), keys))
+
+
+def _is_cut_from_rows(graph: dict[Any, Any], losses: da.Array) -> bool:
+    """Whether neighbours in a row of chunks share a source, and the ends of a column do not.
+
+    Then each row must wait for the last. Dask would otherwise finish one column first, and hold
+    every source until the other columns had used it.
+    """
+    last_row, last_column = (count - 1 for count in losses.numblocks)
+    first, beside, right, bottom = (
+        set(cull(graph, [(losses.name, *place)])[0])
+        for place in [(0, 0), (0, min(1, last_column)), (0, last_column), (last_row, 0)]
+    )
+    return last_column > 0 and bool(first & beside - bottom) and not first & bottom - right
 
 
 def _recipe(graph: dict[Any, Any], key: Any) -> Any:
@@ -96,7 +112,13 @@ def _loss_range(settings: Settings) -> _core.LossRange:
 
 
 def _play_chunk(
-    settings: Settings, first_row: int, first_expert: int, before: Any, losses: Any, rates: Floats
+    settings: Settings,
+    first_row: int,
+    first_expert: int,
+    before: Any,
+    losses: Any,
+    rates: Floats,
+    *_awaited: Floats,
 ) -> tuple[Floats, Floats]:
     totals = before[0] if isinstance(before, tuple) else before
     try:
@@ -113,5 +135,10 @@ def _merge(rates: Floats, *sweeps: Floats) -> Floats:
     return functools.reduce(lambda earlier, later: blocks.merge(earlier, later, rates), sweeps)
 
 
-def _settle(settings: Settings, *sweeps: Floats) -> tuple[Floats, float]:
-    return blocks.settle(np.concatenate(sweeps), _loss_range(settings))
+def _settle(settings: Settings, *sweeps: Floats) -> tuple[Floats, float, float]:
+    """What each round paid; their sum above the low end of the range; and the least total."""
+    merged = np.concatenate(sweeps)
+    paid, least = blocks.settle(merged, _loss_range(settings))
+    # Taking a large low end off `paid` would leave the regret few digits.
+    _, mass, weighted_loss, *_ = merged.reshape(len(paid), -1).T
+    return paid, math.fsum(weighted_loss / mass), least

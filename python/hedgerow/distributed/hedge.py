@@ -41,7 +41,9 @@ def replay(
         total_paid=0.0,
         _learner=learner,
         _settings=checked,
-        _totals=da.zeros(losses.shape[1], chunks=losses.chunks[1:]),
+        _played=da.zeros(losses.shape[1], chunks=losses.chunks[1:]),
+        _copied=np.empty(0, np.int64),
+        _paid_above_low=0.0,
         _least=0.0,
         _branching_gaps=frozenset([0] if losses.shape[1] > 1 else []),
     )
@@ -60,14 +62,16 @@ class Replay:
     """The sum of what they paid."""
     _learner: type = field(repr=False)
     _settings: Settings = field(repr=False)
-    _totals: da.Array = field(repr=False)  # Less the low end of the range in every round.
+    _played: da.Array = field(repr=False)  # Totals, less the low end of the range in every round.
+    _copied: Ids = field(repr=False)  # Which of those each child born since then has.
+    _paid_above_low: float = field(repr=False)
     _least: float = field(repr=False)
     _branching_gaps: frozenset[int] = field(repr=False)
 
     @property
     def n_experts(self) -> int:
         """The number of experts, children included."""
-        return int(self._totals.shape[0])
+        return len(self._played) + len(self._copied)
 
     @property
     def totals(self) -> da.Array:
@@ -79,7 +83,7 @@ class Replay:
     @property
     def regret(self) -> da.Array:
         """The total paid less each expert's total loss."""
-        regret: da.Array = self.total_paid - self.totals
+        regret: da.Array = self._paid_above_low - self._totals
         return regret
 
     @property
@@ -91,8 +95,8 @@ class Replay:
     def top(self, count: int = 10) -> tuple[Ids, Floats]:
         """Ids and weights of up to `count` experts, heaviest first. Ties go to the lower id."""
         count = check_count("top", "count", count, 0, 10**9)
-        firsts = np.cumsum([0, *self._totals.chunks[0]])
-        parts = self._masses().to_delayed()
+        spread = self._masses()
+        firsts, parts = np.cumsum([0, *spread.chunks[0]]), spread.to_delayed()
         found = dask.compute(*(dask.delayed(_heaviest)(part, count) for part in parts))
         ids = np.concatenate([first + part[0] for first, part in zip(firsts, found, strict=False)])
         order, masses, _ = _heaviest(np.concatenate([part[1] for part in found]), count)
@@ -108,15 +112,17 @@ class Replay:
             )
         if not len(losses):
             return replace(self, paid=np.empty(0))
-        rates = np.array([self._rate(self.rounds + t + 1) for t in range(len(losses))])
+        rates = self._rates(len(losses))
         totals = self._totals.rechunk(losses.chunks[1:])
-        totals, paid, least = graph.play(totals, losses, rates, self._settings)
+        totals, (paid, above_low, least) = graph.play(totals, losses, rates, self._settings)
         return replace(
             self,
             paid=paid,
             rounds=self.rounds + len(paid),
             total_paid=math.fsum([self.total_paid, *paid]),
-            _totals=totals,
+            _played=totals,
+            _copied=np.empty(0, np.int64),
+            _paid_above_low=self._paid_above_low + above_low,
             _least=least,
         )
 
@@ -132,22 +138,38 @@ class Replay:
                 f"the parent of new expert {self.n_experts + bad[0]} is {ids[bad[0]]}, but it must "
                 f"be an existing expert, 0 to {self.n_experts - 1}"
             )
+        sources = ids.astype(np.int64)
+        unplayed = sources >= len(self._played)
+        sources[unplayed] = self._copied[sources[unplayed] - len(self._played)]
         return replace(
             self,
-            _totals=da.concatenate([self._totals, self._totals[ids]]),
+            _copied=np.concatenate([self._copied, sources]),
             _branching_gaps=self._branching_gaps | {self.rounds},
         )
 
-    def _rate(self, round_number: int) -> float:
+    @property
+    def _totals(self) -> da.Array:
+        """All children are taken in one step, so the graph does not grow with each `branch`."""
+        if not len(self._copied):
+            return self._played
+        totals: da.Array = da.concatenate([self._played, self._played[self._copied]])
+        return totals
+
+    def _rates(self, count: int) -> Floats:
+        """Those of the coming `count` rounds."""
         if eta := self._settings.get("eta"):
-            return float(eta)
-        log_n, width = math.log(self.n_experts), float(np.ptp(self._settings["loss_range"]))
+            return np.full(count, float(eta))
+        log_n, gaps = math.log(self.n_experts), len(self._branching_gaps)
+        low, high = self._settings["loss_range"]
+        rounds = range(self.rounds + 1, self.rounds + count + 1)
         if self._learner is Hedge:
-            return blocks.hedge_rate(log_n, round_number) / width
-        return blocks.branching_hedge_rate(len(self._branching_gaps), log_n, round_number) / width
+            return np.array([blocks.hedge_rate(log_n, t) / (high - low) for t in rounds])
+        return np.array(
+            [blocks.branching_hedge_rate(gaps, log_n, t) / (high - low) for t in rounds]
+        )
 
     def _masses(self) -> da.Array:
-        rate = self._rate(self.rounds + 1)
+        rate = self._rates(1).item()
         masses: da.Array = self._totals.map_blocks(_masses, rate, self._least, meta=np.empty(0))
         return masses
 
@@ -166,9 +188,8 @@ def _checked(losses: object) -> da.Array:
 
 
 def _masses(totals: Floats, rate: float, least: float) -> Floats:
-    return blocks.masses(
-        totals, rate, least
-    )  # Dask can send a Python function, but not the core's.
+    """Dask can send a Python function, but not the core's."""
+    return blocks.masses(totals, rate, least)
 
 
 def _heaviest(masses: Floats, count: int) -> tuple[Ids, Floats, float]:
