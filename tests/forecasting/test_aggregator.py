@@ -151,6 +151,18 @@ def test_saving_changes_nothing(rule, tmp_path):
     assert all(result == results[0] for result in results)
 
 
+def test_names_that_no_file_holds_can_still_be_copied(tmp_path):
+    vintages = pd.date_range("2024-01-01", periods=3)
+    live = hr.Aggregator(vintages)
+    live.update([1, 2, 4], 2)
+    live.retire(vintages[0])
+    row = dict(zip(vintages, [1, 3, 5], strict=True))
+    for twin in (copy.deepcopy(live), pickle.loads(pickle.dumps(live))):
+        assert (twin.names, twin.predict(row)) == (live.names, live.predict(row))
+    with pytest.raises(ValueError, match=r"Timestamp.*use pickle"):
+        live.save(tmp_path / "state")
+
+
 def test_saving_with_a_custom_loss(tmp_path):
     forecasts, y = table(20)
     live = trained(loss=lambda f, outcome: np.abs(f - outcome) ** 1.5)

@@ -12,7 +12,7 @@ from hedgerow._checks import check_count, refuse
 from hedgerow._core import forecasting as core
 from hedgerow._core import numerics
 from hedgerow._progress import progress_bar
-from hedgerow._types import Arrays, Floats, Settings
+from hedgerow._types import Arrays, Floats, PathLike, Settings
 from hedgerow.forecasting.errors import located
 from hedgerow.forecasting.frames import to_floats
 from hedgerow.forecasting.inputs import UNKNOWN, Inputs, read_inputs, read_prior
@@ -164,6 +164,11 @@ class Aggregator(Saveable):
         state = self._core.state()
         self._loss = replace(self._loss, function=loss, derivative=gradient)
         self._restore(self._learner_settings(), state)
+
+    def save(self, path: PathLike) -> None:
+        """Write the whole state, for `hedgerow.load`. If this fails, an older file stays whole."""
+        self._roster.check_saveable()
+        super().save(path)
 
     @property
     def names(self) -> list[Any]:

@@ -106,6 +106,13 @@ class Roster:
             return values
         return values[:, [self.positions[name] for name in names]]
 
+    def check_saveable(self) -> None:
+        for name in [*self.names, *self.retired]:
+            if not _is_plain(_saved_name(name)):
+                raise ValueError(
+                    f"only names made of text and numbers can be saved, not {name!r}: use pickle"
+                )
+
     def export(self) -> Settings:
         return {
             "positions": [[_saved_name(name), k] for name, k in self.positions.items()],
@@ -144,9 +151,15 @@ class Roster:
 def _saved_name(name: Any) -> Any:
     if isinstance(name, tuple):
         return [_saved_name(part) for part in name]
-    if isinstance(name, str | float | Integral):
-        return int(name) if isinstance(name, Integral) else name
-    raise ValueError(f"only names made of text and numbers can be saved, not {name!r}")
+    if isinstance(name, Integral):
+        return int(name)
+    return float(name) if isinstance(name, np.floating) else name
+
+
+def _is_plain(saved: Any) -> bool:
+    if isinstance(saved, list):
+        return all(map(_is_plain, saved))
+    return isinstance(saved, str | int | float)
 
 
 def _loaded_name(name: Any) -> Any:
