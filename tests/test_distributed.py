@@ -147,6 +147,16 @@ def test_traffic_does_not_grow_with_the_width_of_a_chunk(client):
 
 
 @pytest.mark.cluster
+def test_plays_chunks_that_the_cluster_holds(client):
+    losses, learner = lazy_losses(2, 5), hr.BranchingHedge(20)
+    matrix = losses.compute(scheduler="sync")
+    learner.replay(matrix)
+    with dask.config.set(scheduler=client):
+        held = losses.persist()
+        assert_same(replay(held).replay(held), learner, learner.replay(matrix))
+
+
+@pytest.mark.cluster
 def test_survives_a_worker_that_ends_midway(client, tmp_path):
     marker = tmp_path / "ended"
 

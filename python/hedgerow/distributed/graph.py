@@ -79,7 +79,10 @@ def play(
 
 def _optimized(array: da.Array) -> dict[Any, Any]:
     keys = list(flatten(array.__dask_keys__()))
-    return dict(array.__dask_optimize__(array.__dask_graph__(), keys))
+    given = array.__dask_graph__()
+    graph = dict(array.__dask_optimize__(given, keys))
+    # Optimising leaves out the chunks that a cluster already holds.
+    return graph | {key: given[key] for key in keys if key not in graph}
 
 
 def _is_cut_from_rows(graph: dict[Any, Any], losses: da.Array) -> bool:
