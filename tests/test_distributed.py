@@ -42,6 +42,16 @@ def test_equals_one_process_through_branching(rng, cls, settings):
     assert result.rounds == 30
 
 
+@pytest.mark.parametrize("chunks", [(70_000, 3), (900, 5)])
+def test_a_long_run_loses_no_digits(rng, chunks):
+    losses, learner = rng.random((200_000, 8)), hr.Hedge(8, eta=0.5)
+    result = replay(da.from_array(losses[:-5], chunks=chunks), hr.Hedge, eta=0.5)
+    assert_same(result, learner, learner.replay(losses[:-5]))
+    result = result.replay(da.from_array(losses[-5:], chunks=2))
+    assert_same(result, learner, learner.replay(losses[-5:]))
+    assert_allclose(result.totals.compute(), losses.sum(axis=0), rtol=1e-13)
+
+
 def test_one_expert_no_rounds_ties_and_empty_chunks():
     assert replay(da.ones((3, 1))).paid.tolist() == [1, 1, 1]
     assert replay(da.ones((0, 4))).weights.compute().tolist() == [0.25] * 4
@@ -117,7 +127,11 @@ def test_bad_input_is_named_by_its_global_position(rng):
 def client():
     with (
         LocalCluster(
-            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
@@ -138,7 +152,7 @@ def test_traffic_does_not_grow_with_the_width_of_a_chunk(client):
         counts = client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total)
         return sum(counts.values())
 
-    all_summaries = 6 * 4 * (10 * 56 + 200)
+    all_summaries = 6 * 4 * (10 * 72 + 200)
     for width in (100, 100_000):
         before = sent()
         with dask.config.set(scheduler=client):

@@ -12,46 +12,56 @@ namespace {
 using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
 
 // Sweeps travel between machines as flat arrays of their doubles.
-constexpr std::size_t sweep_width = sizeof(Sweep) / sizeof(double);
+constexpr std::size_t sweep_width = sizeof(BlockSweep) / sizeof(double);
 
 std::size_t length(const py::array& array) { return static_cast<std::size_t>(array.size()); }
 
-const Sweep* read_sweeps(const Doubles& sweeps, std::size_t rows) {
-  if (length(sweeps) != rows * sweep_width) throw py::value_error("there must be one sweep a row");
-  return reinterpret_cast<const Sweep*>(sweeps.data());
+std::span<const BlockSweep> read_sweeps(const Doubles& sweeps) {
+  if (!length(sweeps) || length(sweeps) % sweep_width) throw py::value_error("these are no sweeps");
+  return {reinterpret_cast<const BlockSweep*>(sweeps.data()), length(sweeps) / sweep_width};
 }
 
-py::tuple play_block(const Doubles& totals, py::handle losses, const Doubles& rates,
-                     const LossRange& range) {
+py::tuple play_block(const Doubles& totals, py::handle earlier_sweeps, py::handle losses,
+                     const Doubles& rates, const LossRange& range) {
   const InputArray input(losses, "a chunk of losses");
   const Matrix matrix = input.matrix();
   if (matrix.columns() != length(totals) || matrix.rows != length(rates) || !matrix.rows ||
       !matrix.columns()) {
     throw py::value_error("a chunk of losses has not the shape that its array declares");
   }
+  CompensatedSum<> removed;
+  if (!earlier_sweeps.is_none())
+    removed = read_sweeps(earlier_sweeps.cast<Doubles>()).back().removed;
   const OutputArray<double> next(length(totals)), sweeps(matrix.rows * sweep_width);
   run_core(matrix.rows * matrix.columns(), [&] {
-    sweep_block(totals.data(), next.data, matrix, rates.data(), range,
-                reinterpret_cast<Sweep*>(sweeps.data));
+    sweep_block(totals.data(), removed, next.data, matrix, rates.data(), range,
+                reinterpret_cast<BlockSweep*>(sweeps.data));
   });
   return py::make_tuple(next.array, sweeps.array);
 }
 
 py::array merge(const Doubles& earlier, const Doubles& later, const Doubles& rates) {
-  const std::size_t rows = length(rates);
-  const OutputArray<double> out(rows * sweep_width);
-  auto* merged = reinterpret_cast<Sweep*>(out.data);
-  std::copy_n(read_sweeps(earlier, rows), rows, merged);
-  merge_blocks(merged, read_sweeps(later, rows), rates.data(), rows);
+  const auto left = read_sweeps(earlier), right = read_sweeps(later);
+  if (left.size() != length(rates) || right.size() != length(rates)) {
+    throw py::value_error("there must be one sweep a row");
+  }
+  const OutputArray<double> out(length(earlier));
+  for (std::size_t row = 0; row < left.size(); ++row) {
+    reinterpret_cast<BlockSweep*>(out.data)[row] = left[row].merged(right[row], rates.data()[row]);
+  }
   return out.array;
 }
 
 py::tuple settle(const Doubles& merged, const LossRange& range) {
-  const std::size_t rows = std::max<std::size_t>(1, length(merged) / sweep_width);
-  const Sweep* sweeps = read_sweeps(merged, rows);
-  const OutputArray<double> paid(rows);
-  write_paid(sweeps, rows, range, paid.data);
-  return py::make_tuple(paid.array, sweeps[rows - 1].after.shift);
+  const auto sweeps = read_sweeps(merged);
+  const OutputArray<double> paid(sweeps.size());
+  const double total = settle_rows(sweeps.data(), sweeps.size(), range, paid.data);
+  const BlockSweep& last = sweeps.back();
+  return py::make_tuple(paid.array, total, last.removed.value(), last.sweep.after.shift);
+}
+
+double height_above(const Doubles& own, const Doubles& merged) {
+  return read_sweeps(own).back().height_above(read_sweeps(merged).back());
 }
 
 py::array masses(const Doubles& totals, double rate, double least) {
@@ -65,7 +75,7 @@ py::array masses(const Doubles& totals, double rate, double least) {
 
 void register_blocks(py::module_ module) {
   module.def("play", &play_block).def("merge", &merge).def("settle", &settle);
-  module.def("masses", &masses);
+  module.def("height_above", &height_above).def("masses", &masses);
   module.def("hedge_rate", &hedge_rate).def("branching_hedge_rate", &branching_hedge_rate);
 }
 

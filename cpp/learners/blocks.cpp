@@ -2,25 +2,43 @@
 
 namespace hedgerow {
 
-void sweep_block(const double* totals, double* next, const Matrix& losses, const double* rates,
-                 const LossRange& range, Sweep* out) {
-  const double least = extent_of(Values::of(totals, losses.columns())).lowest;
-  sweep_rows(totals, next, losses, rates, least, 0, range, out);
-  for (std::size_t row = 0; row < losses.rows; ++row) {
-    if (!range.admits(out[row].losses)) range.refuse(losses.row(row), row);
+BlockSweep BlockSweep::merged(const BlockSweep& other, double rate) const {
+  // The block that is ahead keeps its terms, since its digits are the ones that matter.
+  const bool ahead = sweep.before.shift + height_above(other) <= other.sweep.before.shift;
+  const BlockSweep &leading = ahead ? *this : other, &trailing = ahead ? other : *this;
+  Sweep raised = trailing.sweep;
+  raised.before.shift += trailing.height_above(leading);
+  raised.after.shift += trailing.height_above(leading);
+  return {leading.sweep.merged(raised, rate), leading.removed};
+}
+
+void sweep_block(const double* totals, CompensatedSum<> removed, double* next, const Matrix& losses,
+                 const double* rates, const LossRange& range, BlockSweep* out) {
+  double least = extent_of(Values::of(totals, losses.columns())).lowest;
+  std::vector<Sweep> sweeps(std::min(rounds_in_a_tile, losses.rows));
+  for (std::size_t done = 0; done < losses.rows; totals = next) {
+    const std::size_t rows = std::min(sweeps.size(), losses.rows - done);
+    sweep_rows(totals, next, losses.slice(done, rows), rates + done, least, least, range,
+               sweeps.data());
+    removed.add(least);
+    sweeps[0].before.shift -= least;
+    for (std::size_t row = 0; row < rows; ++row, ++done) {
+      if (!range.admits(sweeps[row].losses)) range.refuse(losses.row(done), done);
+      out[done] = {sweeps[row], removed};
+    }
+    least = sweeps[rows - 1].after.shift;
   }
 }
 
-void merge_blocks(Sweep* sweeps, const Sweep* later, const double* rates, std::size_t rows) {
+double settle_rows(const BlockSweep* sweeps, std::size_t rows, const LossRange& range,
+                   double* paid) {
+  CompensatedSum<> total{-sweeps[rows - 1].removed.head, -sweeps[rows - 1].removed.tail};
   for (std::size_t row = 0; row < rows; ++row) {
-    sweeps[row] = sweeps[row].merged(later[row], rates[row]);
+    const double above_origin = sweeps[row].sweep.paid(range);
+    total.add(above_origin);
+    paid[row] = range.clamp(above_origin + range.origin());
   }
-}
-
-void write_paid(const Sweep* sweeps, std::size_t rows, const LossRange& range, double* paid) {
-  for (std::size_t row = 0; row < rows; ++row) {
-    paid[row] = range.clamp(sweeps[row].paid(range) + range.origin());
-  }
+  return total.value();
 }
 
 void write_masses(const double* totals, std::size_t count, double rate, double least, double* out) {

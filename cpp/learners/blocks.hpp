@@ -2,18 +2,31 @@
 #pragma once
 
 #include "learners/sweep.hpp"
+#include "numerics/compensated_sum.hpp"
 
 namespace hedgerow {
 
-// Plays the block's rows from `totals` into `next`, and writes one Sweep a row.
-void sweep_block(const double* totals, double* next, const Matrix& losses, const double* rates,
-                 const LossRange& range, Sweep* out);
+// A block keeps its totals relative to its own leader's, so that long runs lose no digits.
+struct BlockSweep {
+  Sweep sweep;
+  CompensatedSum<> removed;  // What has been taken off every total, and off the sweep's shifts.
 
-// Merges the sweeps of a block of later experts into `sweeps`, row by row.
-void merge_blocks(Sweep* sweeps, const Sweep* later, const double* rates, std::size_t rows);
+  // What to add to this block's totals to make them relative to the other's.
+  double height_above(const BlockSweep& other) const {
+    return (removed.head - other.removed.head) + (removed.tail - other.removed.tail);
+  }
 
-// What each row paid, given its sweep over all the experts.
-void write_paid(const Sweep* sweeps, std::size_t rows, const LossRange& range, double* paid);
+  BlockSweep merged(const BlockSweep& other, double rate) const;
+};
+
+// Plays the block's rows from `totals`, which lack `removed`, into `next`. Writes one sweep a row.
+void sweep_block(const double* totals, CompensatedSum<> removed, double* next, const Matrix& losses,
+                 const double* rates, const LossRange& range, BlockSweep* out);
+
+// Writes what each row paid, given its sweep over all the experts. Returns the sum in the last
+// row's terms: less every origin, and less what was removed.
+double settle_rows(const BlockSweep* sweeps, std::size_t rows, const LossRange& range,
+                   double* paid);
 
 // Writes exp(-rate (total - least)), over any number of totals.
 void write_masses(const double* totals, std::size_t count, double rate, double least, double* out);

@@ -27,7 +27,9 @@ void ExponentialWeights::reserve(std::size_t experts, std::size_t) {
 
 // Taking the least total off all totals keeps the digits that matter however long the run. A tile
 // of `replay` knows only its own least, so rounds that can be tiled do it seldom.
-std::size_t ExponentialWeights::rounds_between_rebases() const { return adaptive_ ? 1 : 1024; }
+std::size_t ExponentialWeights::rounds_between_rebases() const {
+  return adaptive_ ? 1 : rounds_in_a_tile;
+}
 
 double ExponentialWeights::base(const Tally& tally) const {
   return tally.rounds % rounds_between_rebases() == 0 ? tally.least : 0;

@@ -9,6 +9,9 @@ namespace hedgerow {
 // The rate at which only the leaders have weight. Infinity would give them 0 * inf.
 inline constexpr double leaders_only = std::numeric_limits<double>::max();
 
+// The most rounds between two takings of the least total off all totals.
+inline constexpr std::size_t rounds_in_a_tile = 1024;
+
 // What a round over some of the experts contributes to the whole. Totals are sums of clamped losses
 // less the range's origin. Vectors, threads and machines all merge these.
 struct Sweep {

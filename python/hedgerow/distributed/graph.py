@@ -2,10 +2,9 @@
 
 import functools
 import itertools
-import math
 import uuid
 from operator import getitem
-from typing import Any
+from typing import Any, NamedTuple
 
 import dask
 import dask.array as da
@@ -23,10 +22,19 @@ from hedgerow._types import Floats, Settings
 _SWEEPS_PER_MERGE = 32
 
 
+class Settlement(NamedTuple):
+    """What a call paid, and the terms that its new totals are in."""
+
+    paid: Floats
+    relative_paid: float  # The sum of `paid`, less each round's low end and less `removed`.
+    removed: float  # Taken off every total.
+    least: float
+
+
 def play(
     totals: da.Array, losses: da.Array, rates: Floats, settings: Settings
-) -> tuple[da.Array, tuple[Floats, float, float]]:
-    """The new totals, held where they were computed, and the results of `_settle`.
+) -> tuple[da.Array, Settlement]:
+    """The new totals, held where they were computed, and what was paid.
 
     `totals` is chunked like the columns of `losses`, and no chunk is empty.
     """
@@ -66,7 +74,7 @@ def play(
             ]
         merged += sweeps
     settled = add((f"settle-{name}", 0), functools.partial(_settle, settings), *merged)
-    ends = [add((f"totals-{name}", k), getitem, last, 0) for k, last in enumerate(held)]
+    ends = [add((f"totals-{name}", k), _aligned, last, merged[-1]) for k, last in enumerate(held)]
 
     graph, _ = cull(graph, [settled.key, *(end.key for end in ends)])
     new_totals = da.Array(graph, f"totals-{name}", totals.chunks, meta=np.empty(0))
@@ -123,9 +131,9 @@ def _play_chunk(
     rates: Floats,
     *_awaited: Floats,
 ) -> tuple[Floats, Floats]:
-    totals = before[0] if isinstance(before, tuple) else before
+    totals, earlier = before if isinstance(before, tuple) else (before, None)
     try:
-        return blocks.play(totals, losses, rates, _loss_range(settings))
+        return blocks.play(totals, earlier, losses, rates, _loss_range(settings))
     except ValueError as error:
         bad: Any = error
         if not hasattr(bad, "expert"):
@@ -138,10 +146,11 @@ def _merge(rates: Floats, *sweeps: Floats) -> Floats:
     return functools.reduce(lambda earlier, later: blocks.merge(earlier, later, rates), sweeps)
 
 
-def _settle(settings: Settings, *sweeps: Floats) -> tuple[Floats, float, float]:
-    """What each round paid; their sum above the low end of the range; and the least total."""
-    merged = np.concatenate(sweeps)
-    paid, least = blocks.settle(merged, _loss_range(settings))
-    # Taking a large low end off `paid` would leave the regret few digits.
-    _, mass, weighted_loss, *_ = merged.reshape(len(paid), -1).T
-    return paid, math.fsum(weighted_loss / mass), least
+def _settle(settings: Settings, *sweeps: Floats) -> Settlement:
+    return Settlement(*blocks.settle(np.concatenate(sweeps), _loss_range(settings)))
+
+
+def _aligned(played: tuple[Floats, Floats], merged: Floats) -> Floats:
+    """A column's totals, which were relative to its own leader, in the terms of all columns."""
+    totals, own = played
+    return totals + blocks.height_above(own, merged)

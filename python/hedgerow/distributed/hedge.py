@@ -22,7 +22,7 @@ def replay(
 ) -> "Replay":
     """Run `learner` over a Dask array of rounds x experts, where its chunks are.
 
-    Each chunk is computed once and sends on 56 bytes a round, whatever its width. `settings` are
+    Each chunk is computed once and sends on 72 bytes a round, whatever its width. `settings` are
     the learner's: `loss_range`, `clip`, and for Hedge `eta`. Without a Dask client it runs on the
     local scheduler.
 
@@ -43,7 +43,8 @@ def replay(
         _settings=checked,
         _played=da.zeros(losses.shape[1], chunks=losses.chunks[1:]),
         _copied=np.empty(0, np.int64),
-        _paid_above_low=0.0,
+        _removed=0.0,
+        _relative_paid=0.0,
         _least=0.0,
         _branching_gaps=frozenset([0] if losses.shape[1] > 1 else []),
     )
@@ -62,9 +63,10 @@ class Replay:
     """The sum of what they paid."""
     _learner: type = field(repr=False)
     _settings: Settings = field(repr=False)
-    _played: da.Array = field(repr=False)  # Totals, less the low end of the range in every round.
+    _played: da.Array = field(repr=False)  # Totals, less each round's low end and `_removed`.
     _copied: Ids = field(repr=False)  # Which of those each child born since then has.
-    _paid_above_low: float = field(repr=False)
+    _removed: float = field(repr=False)
+    _relative_paid: float = field(repr=False)  # In the terms of `_played`.
     _least: float = field(repr=False)
     _branching_gaps: frozenset[int] = field(repr=False)
 
@@ -77,13 +79,13 @@ class Replay:
     def totals(self) -> da.Array:
         """Each expert's total loss, with what it inherited."""
         low, _ = self._settings["loss_range"] or (0, 0)
-        totals: da.Array = self._totals + low * self.rounds
+        totals: da.Array = self._totals + (self._removed + low * self.rounds)
         return totals
 
     @property
     def regret(self) -> da.Array:
         """The total paid less each expert's total loss."""
-        regret: da.Array = self._paid_above_low - self._totals
+        regret: da.Array = self._relative_paid - self._totals
         return regret
 
     @property
@@ -114,7 +116,9 @@ class Replay:
             return replace(self, paid=np.empty(0))
         rates = self._rates(len(losses))
         totals = self._totals.rechunk(losses.chunks[1:])
-        totals, (paid, above_low, least) = graph.play(totals, losses, rates, self._settings)
+        totals, (paid, relative_paid, removed, least) = graph.play(
+            totals, losses, rates, self._settings
+        )
         return replace(
             self,
             paid=paid,
@@ -122,7 +126,8 @@ class Replay:
             total_paid=math.fsum([self.total_paid, *paid]),
             _played=totals,
             _copied=np.empty(0, np.int64),
-            _paid_above_low=self._paid_above_low + above_low,
+            _removed=self._removed + removed,
+            _relative_paid=self._relative_paid + relative_paid,
             _least=least,
         )
 
