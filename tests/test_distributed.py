@@ -1,4 +1,5 @@
 import os
+import time
 import weakref
 from collections import Counter
 
@@ -126,6 +127,8 @@ def test_bad_input_is_named_by_its_global_position(rng):
 @pytest.fixture(scope="module")
 def client():
     with (
+        # An idle worker may take over a busy one's column, totals and all, as the docs say.
+        dask.config.set({"distributed.scheduler.work-stealing": False}),
         LocalCluster(
             n_workers=2,
             threads_per_worker=1,
@@ -136,6 +139,9 @@ def client():
         Client(cluster, set_as_default=False) as client,
     ):
         yield client
+        deadline = time.monotonic() + 30
+        while len(client.nthreads()) < 2 and time.monotonic() < deadline:
+            time.sleep(0.1)  # Closing can hang while a worker is being restarted.
 
 
 def lazy_losses(rows, width, before_each=lambda block_id: None):
@@ -155,7 +161,7 @@ def test_traffic_does_not_grow_with_the_width_of_a_chunk(client):
     all_summaries = 6 * 4 * (10 * 72 + 200)
     for width in (100, 100_000):
         before = sent()
-        with dask.config.set(scheduler=client):
+        with client.as_current(), dask.config.set(scheduler="distributed"):
             replay(lazy_losses(10, width))
         assert sent() - before <= 2 * all_summaries
 
@@ -165,7 +171,7 @@ def test_plays_chunks_that_the_cluster_holds(client):
     losses, learner = lazy_losses(2, 5), hr.BranchingHedge(20)
     matrix = losses.compute(scheduler="sync")
     learner.replay(matrix)
-    with dask.config.set(scheduler=client):
+    with client.as_current(), dask.config.set(scheduler="distributed"):
         held = losses.persist()
         assert_same(replay(held).replay(held), learner, learner.replay(matrix))
 
@@ -181,7 +187,7 @@ def test_survives_a_worker_that_ends_midway(client, tmp_path):
 
     learner = hr.BranchingHedge(4 * 5000)
     paid = learner.replay(lazy_losses(5, 5000).compute(scheduler="sync"))
-    with dask.config.set(scheduler=client):
+    with client.as_current(), dask.config.set(scheduler="distributed"):
         assert_same(replay(lazy_losses(5, 5000, end_once)), learner, paid)
         with pytest.raises(ValueError, match=r"row 7: the loss of expert 12 is nan"):
             replay(da.where(da.arange(160).reshape(8, 20).rechunk(5) == 152, np.nan, 0.5))
