@@ -158,11 +158,11 @@ def test_traffic_does_not_grow_with_the_width_of_a_chunk(client):
         counts = client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total)
         return sum(counts.values())
 
-    all_summaries = 6 * 4 * (10 * 72 + 200)
+    all_summaries = 2 * 6 * 4 * (10 * 72 + 200)
     for width in (100, 100_000):
         before = sent()
         with client.as_current(), dask.config.set(scheduler="distributed"):
-            replay(lazy_losses(10, width))
+            replay(lazy_losses(10, width)).replay(lazy_losses(10, width))
         assert sent() - before <= 2 * all_summaries
 
 

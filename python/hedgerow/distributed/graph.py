@@ -29,6 +29,9 @@ class Settlement(NamedTuple):
     relative_paid: float  # The sum of `paid`, less each round's low end and less `removed`.
     removed: float  # Taken off every total.
     least: float
+    heights: list[
+        float
+    ]  # What turns each column's totals, relative to its own leader, to these terms.
 
 
 def play(
@@ -60,6 +63,7 @@ def play(
                 (f"play-{name}", row, column), play_chunk, held[column], chunk, row_rates, *awaited
             )
             sweeps.append(add((f"sweep-{name}", row, column), getitem, held[column], 1))
+        latest = sweeps
         for level in itertools.count():
             if len(sweeps) == 1:
                 break
@@ -73,8 +77,9 @@ def play(
                 for k in range(0, len(sweeps), _SWEEPS_PER_MERGE)
             ]
         merged += sweeps
-    settled = add((f"settle-{name}", 0), functools.partial(_settle, settings), *merged)
-    ends = [add((f"totals-{name}", k), _aligned, last, merged[-1]) for k, last in enumerate(held)]
+    settle = functools.partial(_settle, settings, len(merged))
+    settled = add((f"settle-{name}", 0), settle, *merged, *latest)
+    ends = [add((f"totals-{name}", k), getitem, last, 0) for k, last in enumerate(held)]
 
     graph, _ = cull(graph, [settled.key, *(end.key for end in ends)])
     new_totals = da.Array(graph, f"totals-{name}", totals.chunks, meta=np.empty(0))
@@ -82,7 +87,14 @@ def play(
     new_totals, summary = dask.persist(
         new_totals, Delayed(settled.key, graph), optimize_graph=False
     )
-    return new_totals, summary.compute()
+    settlement = summary.compute()
+    # Raised afterwards, as a task that also awaited the merge might be sent to the merge's worker.
+    raising = {
+        (f"raised-{name}", k): Task((f"raised-{name}", k), np.add, end, height)
+        for k, (end, height) in enumerate(zip(ends, settlement.heights, strict=True))
+    }
+    graph = {**new_totals.__dask_graph__(), **raising}
+    return da.Array(graph, f"raised-{name}", totals.chunks, meta=np.empty(0)), settlement
 
 
 def _optimized(array: da.Array) -> dict[Any, Any]:
@@ -146,11 +158,8 @@ def _merge(rates: Floats, *sweeps: Floats) -> Floats:
     return functools.reduce(lambda earlier, later: blocks.merge(earlier, later, rates), sweeps)
 
 
-def _settle(settings: Settings, *sweeps: Floats) -> Settlement:
-    return Settlement(*blocks.settle(np.concatenate(sweeps), _loss_range(settings)))
-
-
-def _aligned(played: tuple[Floats, Floats], merged: Floats) -> Floats:
-    """A column's totals, which were relative to its own leader, in the terms of all columns."""
-    totals, own = played
-    return totals + blocks.height_above(own, merged)
+def _settle(settings: Settings, row_chunks: int, *sweeps: Floats) -> Settlement:
+    """`sweeps` are the merged ones of each row of chunks, then each column's latest."""
+    merged = np.concatenate(sweeps[:row_chunks])
+    heights = [blocks.height_above(own, merged) for own in sweeps[row_chunks:]]
+    return Settlement(*blocks.settle(merged, _loss_range(settings)), heights)

@@ -116,7 +116,7 @@ class Replay:
             return replace(self, paid=np.empty(0))
         rates = self._rates(len(losses))
         totals = self._totals.rechunk(losses.chunks[1:])
-        totals, (paid, relative_paid, removed, least) = graph.play(
+        totals, (paid, relative_paid, removed, least, _) = graph.play(
             totals, losses, rates, self._settings
         )
         return replace(
