@@ -173,7 +173,7 @@ def test_entries_over_many_decades_in_exact_arithmetic(seed, m, n, span):
         lambda rng: -zoo.on_graph(rng, zoo.random_links(rng, 2000)),
         lambda rng: zoo.on_graph(rng, zoo.path(900))[:, ::2],
         lambda rng: sp.vstack([zoo.on_graph(rng, zoo.path(900)), np.full((1, 900), 0.0027)]),
-        lambda rng: sp.block_diag([rng.random((3, 4)) for _ in range(200)]),
+        lambda rng: sp.block_diag([sp.coo_array(rng.random((3, 4))) for _ in range(200)]),
         lambda rng: sp.csr_array((200, 300)),
     ],
     ids=["random", "path", "grid", "links", "more links", "tall", "full row", "blocks", "zeros"],

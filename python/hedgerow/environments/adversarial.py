@@ -70,7 +70,7 @@ class Adversarial(Environment):
                     yield Round(np.concatenate([losses, losses[parents]]), parents)
                     n += len(parents)
                 elif decoys_left:
-                    yield Round(np.append(losses, 1.0), np.array([decoy_parent], dtype=np.int64))
+                    yield Round(np.concatenate([losses, [1.0]]), np.array([decoy_parent], np.int64))
                     n, decoy_parent, decoys_left = n + 1, n, decoys_left - 1
                 else:
                     yield Round(losses)
