@@ -10,7 +10,9 @@ from tests.support import ROOT, run_python
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 THREADS_STARTED = """
-import os, numpy as np, hedgerow as hr
+import os, threading, numpy as np, hedgerow as hr
+# The thread sanitizer adds a thread of its own along with the first.
+threading.Thread(target=threading.Event().wait, daemon=True).start()
 {}
 learner, losses = hr.Hedge(10**6), np.zeros(10**6)
 hr.set_threads({})
