@@ -66,13 +66,15 @@ def replay(
     settings = {name: value for name, value in given.items() if value is not None}
     settings.update(map(_parse_setting, setting or []))
 
+    bookmark: Settings = {}
     if resume is None:
-        player, first = _new_learner(learner or "BranchingHedge", settings, source), 0
+        player = _new_learner(learner or "BranchingHedge", settings, source)
     else:
         player, bookmark = _saved_learner(resume, learner, settings)
         source = source.in_order_of(bookmark.get("names"))
-        first = source.rows_played(bookmark) if start is None else start
-    if start is not None:
+    if start is None:
+        first = source.rows_played(bookmark)
+    else:
         first = check_count("replay", "--start", start, 0, len(source.matrix))
 
     rounds_before = player.rounds

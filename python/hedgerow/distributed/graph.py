@@ -29,9 +29,7 @@ class Settlement(NamedTuple):
     relative_paid: float  # The sum of `paid`, less each round's low end and less `removed`.
     removed: float  # Taken off every total.
     least: float
-    heights: list[
-        float
-    ]  # What turns each column's totals, relative to its own leader, to these terms.
+    heights: list[float]  # Added to each column's own totals, to put them in these terms.
 
 
 def play(
