@@ -5,12 +5,16 @@ import importlib
 import inspect
 from pathlib import Path
 
+from hedgerow.learners.base import derived
+from hedgerow.learners.compiled import CompiledLearner
+
 PARTS = ("covers", "distributed", "environments", "forecasting", "games", "runs")
 MODULES = ["hedgerow", *(f"hedgerow.{part}" for part in PARTS)]
 INTRODUCTION = """# API reference
 
-Every public name, with the first paragraph of its docstring; `help()` shows the rest. Every learner
-also has the members of `Learner`. `python docs/make_api.py` writes this page.
+Every public name, with the first paragraph of its docstring; `help()` shows the rest. Each of our
+learners also has the members of `Learner` and of `CompiledLearner`.
+`python docs/make_api.py` writes this page.
 """
 
 
@@ -38,7 +42,7 @@ def describe(name: str, thing: object, listed: list[object]) -> list[str]:
     is_class = isinstance(thing, type)
     own = [c for c in thing.__mro__ if c.__module__.startswith("hedgerow")] if is_class else []
     is_built = not is_class or any({"__init__", "__new__"} & vars(c).keys() for c in own)
-    is_built &= not getattr(thing, "_is_protocol", False) and name != "Learner"
+    is_built &= not getattr(thing, "_is_protocol", False) and not name.endswith("Learner")
     lines = [f"### {name}", ""]
     if is_built:
         lines += [f"`{name}{parameters(thing)}`", ""]
@@ -50,7 +54,7 @@ def describe(name: str, thing: object, listed: list[object]) -> list[str]:
     for key, member in sorted(members.items()):
         if key.startswith("_"):
             continue
-        if isinstance(member, property | functools.cached_property):
+        if isinstance(member, property | derived | functools.cached_property):
             rows.append(f"| `{key}` | {summary(member)} |")
         elif inspect.isfunction(member):
             rows.append(f"| `{key}{parameters(member)}` | {summary(member)} |")
@@ -63,6 +67,8 @@ def page() -> str:
     for name in MODULES:
         module = importlib.import_module(name)
         found = {key: getattr(module, key) for key in sorted(module.__all__, key=str.lower)}
+        if name == "hedgerow":
+            found["CompiledLearner"] = CompiledLearner
         sections[name] = {key: thing for key, thing in found.items() if thing not in listed}
         listed += sections[name].values()
     lines = [INTRODUCTION]

@@ -45,18 +45,33 @@ def advance(saved, step):
     raise AssertionError(f"no way to advance a {type(saved).__name__}")
 
 
+def with_standing(case):
+    """With a prior, an expert that has retired, and a child in the place of another."""
+    prior = {} if "prior" in case.lacks else {"prior": [1, 2, 3, 0, 5, 6]}
+    learner = case.learner(**case.arguments(6) | prior)
+    learner.update(losses(9, 6))
+    learner.retire([4, 5])
+    learner.branch([1], into=[4])
+    return learner
+
+
 def new_objects():
-    return {case.name: case.make(3) for case in all_cases()} | {
-        "Lifelong": hr.Lifelong(4, 3),
-        "Lifelong-AdaHedge": hr.Lifelong(4, 3, predictor_learner=hr.AdaHedge),
-        "Lifelong-MLPoly": hr.Lifelong(4, 3, predictor_learner=hr.MLPoly),
-        "Cover": hr.Cover(20, 0.7),
-        "Covered": hr.Covered(hr.AdaHedge, 20, 0.7),
-        "LifelongCover": hr.LifelongCover(4, 3, 0.7),
-        "CoveredLifelong": hr.CoveredLifelong(hr.Lifelong(1, 1), 4, 3, 0.7),
-        "Aggregator": hr.Aggregator(["a", "b", "c"]),
-        "Aggregator-boa": hr.Aggregator(["a", "b", "c"], "boa", "pinball", quantile=0.9),
-    }
+    plain = {case.name: case.make(3) for case in all_cases()}
+    return (
+        plain
+        | {f"{case.name}-standing": with_standing(case) for case in all_cases()}
+        | {
+            "Lifelong": hr.Lifelong(4, 3),
+            "Lifelong-AdaHedge": hr.Lifelong(4, 3, predictor_learner=hr.AdaHedge),
+            "Lifelong-MLPoly": hr.Lifelong(4, 3, predictor_learner=hr.MLPoly),
+            "Cover": hr.Cover(20, 0.7),
+            "Covered": hr.Covered(hr.AdaHedge, 20, 0.7),
+            "LifelongCover": hr.LifelongCover(4, 3, 0.7),
+            "CoveredLifelong": hr.CoveredLifelong(hr.Lifelong(1, 1), 4, 3, 0.7),
+            "Aggregator": hr.Aggregator(["a", "b", "c"]),
+            "Aggregator-boa": hr.Aggregator(["a", "b", "c"], "boa", "pinball", quantile=0.9),
+        }
+    )
 
 
 def going_on(saved):

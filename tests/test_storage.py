@@ -53,7 +53,7 @@ FORGERIES = [
     (forged(b"[" * 100_000), "makes no sense"),
     (forged([]), "makes no sense"),
     (forged({"arrays": [], "class": "load"}), "does not have"),
-    (forged({"arrays": [], "class": "Learner"}), "damaged"),
+    (forged({"arrays": [], "class": "Learner"}), "does not have"),
     (forged({"arrays": [], "class": "Hedge", "settings": {"n_experts": 2e9}}), "damaged"),
     (pickle.dumps([1, 2, 3]), "not a file saved by hedgerow"),
 ]

@@ -8,7 +8,39 @@ namespace {
 
 std::string text(py::handle object) { return py::str(object); }
 
-py::array as_array(py::handle object, const char* name) {
+// A PyTorch tensor as one that NumPy can take: with no gradient, and not in a narrow float type.
+py::object plain_tensor(py::handle tensor) {
+  const py::object plain = tensor.attr("detach")().attr("cpu")().attr("resolve_neg")();
+  const bool narrow = plain.attr("is_floating_point")().cast<bool>() &&
+                      plain.attr("element_size")().cast<int>() < 4;
+  return narrow ? plain.attr("float")() : plain;
+}
+
+// If the labels along the axis are the ids 0, 1, ... in another order, puts them in order.
+py::object in_id_order(py::handle table, Labels labels) {
+  const py::list axes = table.attr("axes");
+  const std::size_t axis = labels == Labels::first_axis ? 0 : axes.size() - 1;
+  const py::object index = axes[axis];
+  const bool shuffled =
+      py::module_::import("pandas")
+          .attr("api")
+          .attr("types")
+          .attr("is_integer_dtype")(index)
+          .cast<bool>() &&
+      !index.attr("is_monotonic_increasing").cast<bool>() && !index.attr("hasnans").cast<bool>() &&
+      index.attr("is_unique").cast<bool>() && index.attr("min")().equal(py::int_(0)) &&
+      index.attr("max")().equal(py::int_(py::len(index) - 1));
+  if (!shuffled) return py::reinterpret_borrow<py::object>(table);
+  return table.attr("sort_index")(py::arg("axis") = axis);
+}
+
+bool is_instance(py::handle object, const char* module, const char* name) {
+  // Whoever holds one has imported its module.
+  const py::handle found = PyDict_GetItemString(PyImport_GetModuleDict(), module);
+  return found && py::hasattr(found, name) && py::isinstance(object, found.attr(name));
+}
+
+py::array as_array(py::handle object, const char* name, Labels labels = Labels::none) {
   const auto& numpy = py::detail::npy_api::get();
   if (Py_TYPE(object.ptr()) == numpy.PyArray_Type_) {
     return py::reinterpret_borrow<py::array>(object);
@@ -18,8 +50,16 @@ py::array as_array(py::handle object, const char* name) {
     if (!object.attr("mask").attr("any")().cast<bool>()) return object.attr("data");
     return object.attr("astype")("float64").attr("filled")(NAN);
   }
+  auto source = py::reinterpret_borrow<py::object>(object);
+  if (!PyList_Check(object.ptr()) && !PyTuple_Check(object.ptr())) {
+    if (is_instance(object, "torch", "Tensor")) return plain_tensor(object).attr("numpy")();
+    if (labels != Labels::none &&
+        (is_instance(object, "pandas", "Series") || is_instance(object, "pandas", "DataFrame"))) {
+      source = in_id_order(object, labels);
+    }
+  }
   try {
-    return py::array(py::reinterpret_borrow<py::object>(object));
+    return py::array(source);
   } catch (py::error_already_set& error) {
     if (!error.matches(PyExc_ValueError)) throw;
     throw py::value_error(std::string(name) + " must be an array: " + text(error.value()));
@@ -45,8 +85,8 @@ std::optional<Element> native_element(const py::dtype& dtype) {
 
 }  // namespace
 
-InputArray::InputArray(py::handle object, const char* name)
-    : array_(as_array(object, name)), name_(name) {
+InputArray::InputArray(py::handle object, const char* name, Labels labels)
+    : array_(as_array(object, name, labels)), name_(name) {
   const py::dtype dtype = array_.dtype();
   if (const auto element = native_element(dtype)) {
     element_ = *element;
@@ -57,7 +97,11 @@ InputArray::InputArray(py::handle object, const char* name)
                           text(py::type::handle_of(object).attr("__name__")));
   }
   const std::string refusal = std::string(name) + " must be real numbers, but ";
-  if (std::string_view("fiuO").find(dtype.kind()) == std::string_view::npos) {
+  // JAX's narrow floats, bfloat16 among them, are of the kind 'V', as records are.
+  const bool narrow_float =
+      dtype.kind() == 'V' &&
+      py::module_::import("numpy").attr("can_cast")(dtype, "float64").cast<bool>();
+  if (!narrow_float && std::string_view("fiuO").find(dtype.kind()) == std::string_view::npos) {
     throw py::value_error(refusal + "their type is " + text(dtype));
   }
   try {

@@ -4,19 +4,24 @@
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 
-#include "numerics/buffer.hpp"
+#include <optional>
+
+#include "learners/births.hpp"
 #include "numerics/values.hpp"
 
 namespace hedgerow::bindings {
 
 namespace py = pybind11;
 
+// The axis of a pandas object that is matched by label, if its labels are the ids in another order.
+enum class Labels { none, first_axis, last_axis };
+
 // Anything array-like of real numbers. It is read in place if it is an array of a usual type.
 // Keep this object alive while its view is in use, and destroy it with the GIL held.
 class InputArray {
  public:
   // `name` is for errors.
-  InputArray(py::handle object, const char* name);
+  InputArray(py::handle object, const char* name, Labels labels = Labels::none);
 
   const py::array& array() const { return array_; }
   Values values() const;  // Refuses all but one dimension.
@@ -33,6 +38,38 @@ class InputArray {
 
 // A sequence of integers; None is empty.
 Buffer<std::int64_t> read_ids(py::handle object, const char* name);
+
+inline Ids span_of(const Buffer<std::int64_t>& ids) { return {ids.data(), ids.size()}; }
+
+// A number for each expert, or None.
+class OptionalRow {
+ public:
+  OptionalRow(py::handle object, const char* name) {
+    if (!object.is_none()) values_ = input_.emplace(object, name, Labels::first_axis).values();
+  }
+
+  const Values* get() const { return input_ ? &values_ : nullptr; }
+
+ private:
+  std::optional<InputArray> input_;
+  Values values_;
+};
+
+// The arguments of a call that plays one round.
+struct InputRound {
+  InputRound(py::handle row, const char* name, py::handle parents, py::handle levels)
+      : input(row, name, Labels::first_axis),
+        values(input.values()),
+        ids(read_ids(parents, "parents")),
+        awake(levels, "awake") {}
+
+  Ids parents() const { return span_of(ids); }
+
+  InputArray input;
+  Values values;
+  Buffer<std::int64_t> ids;
+  OptionalRow awake;
+};
 
 // A new, unwritten array of one dimension, and its memory.
 template <class T>

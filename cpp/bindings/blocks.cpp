@@ -1,10 +1,10 @@
 #include "learners/blocks.hpp"
 
+#include <pybind11/stl.h>
+
 #include "bindings/arrays.hpp"
 #include "bindings/calls.hpp"
 #include "bindings/register.hpp"
-#include "learners/branching_hedge.hpp"
-#include "learners/hedge.hpp"
 
 namespace hedgerow::bindings {
 namespace {
@@ -24,7 +24,7 @@ std::span<const BlockSweep> read_sweeps(const Doubles& sweeps) {
 }
 
 py::tuple play_block(const Doubles& totals, py::handle earlier_sweeps, py::handle losses,
-                     const Doubles& rates, const LossRange& range) {
+                     const Doubles& rates, const HedgeRule& rule) {
   const InputArray input(losses, "a chunk of losses");
   const Matrix matrix = input.matrix();
   if (matrix.columns() != length(totals) || matrix.rows != length(rates) || !matrix.rows ||
@@ -36,7 +36,7 @@ py::tuple play_block(const Doubles& totals, py::handle earlier_sweeps, py::handl
     removed = read_sweeps(earlier_sweeps.cast<Doubles>()).back().removed;
   const OutputArray<double> next(length(totals)), sweeps(matrix.rows * sweep_width);
   run_core(matrix.rows * matrix.columns(), [&] {
-    sweep_block(totals.data(), removed, next.data, matrix, rates.data(), range,
+    sweep_block(totals.data(), removed, next.data, matrix, rates.data(), rule.range,
                 reinterpret_cast<BlockSweep*>(sweeps.data));
   });
   return py::make_tuple(next.array, sweeps.array);
@@ -48,18 +48,24 @@ py::array merge(const Doubles& earlier, const Doubles& later, const Doubles& rat
     throw py::value_error("there must be one sweep a row");
   }
   const OutputArray<double> out(length(earlier));
-  for (std::size_t row = 0; row < left.size(); ++row) {
-    reinterpret_cast<BlockSweep*>(out.data)[row] = left[row].merged(right[row], rates.data()[row]);
-  }
+  merge_rows(left.data(), right.data(), rates.data(), left.size(),
+             reinterpret_cast<BlockSweep*>(out.data));
   return out.array;
 }
 
-py::tuple settle(const Doubles& merged, const LossRange& range) {
+py::tuple settle(HedgeTally tally, const HedgeRule& rule, std::size_t rounds,
+                 const Doubles& merged) {
   const auto sweeps = read_sweeps(merged);
   const OutputArray<double> paid(sweeps.size());
-  const double total = settle_rows(sweeps.data(), sweeps.size(), range, paid.data);
-  const BlockSweep& last = sweeps.back();
-  return py::make_tuple(paid.array, total, last.removed.value(), last.sweep.after.shift);
+  const double total = settle_rows(sweeps.data(), sweeps.size(), rule, rounds, tally, paid.data);
+  return py::make_tuple(tally, paid.array, total, sweeps.back().removed.value());
+}
+
+py::array rates(const HedgeTally& tally, const HedgeRule& rule, std::size_t rounds,
+                std::size_t count) {
+  const OutputArray<double> out(count);
+  for (std::size_t k = 0; k < count; ++k) out.data[k] = tally.rate(rule, rounds + k);
+  return out.array;
 }
 
 double height_above(const Doubles& own, const Doubles& merged) {
@@ -76,9 +82,21 @@ py::array masses(const Doubles& totals, double rate, double least) {
 }  // namespace
 
 void register_blocks(py::module_ module) {
-  module.def("play", &play_block).def("merge", &merge).def("settle", &settle);
+  module.def("play", &play_block).def("merge", &merge);
   module.def("height_above", &height_above).def("masses", &masses);
-  module.def("hedge_rate", &hedge_rate).def("branching_hedge_rate", &branching_hedge_rate);
+
+  // In Python a tally never changes: going on gives a new one.
+  using Bytes = std::array<std::uint64_t, sizeof(HedgeTally) / 8>;
+  py::class_<HedgeTally>(module, "Tally")
+      .def(py::init<std::size_t>())
+      .def_readonly("least", &HedgeTally::least)
+      .def("rates", &rates)
+      .def("settled", &settle)
+      .def("branched", [](HedgeTally tally, std::size_t n) { return tally.begin_epoch(n), tally; })
+      .def("bound", [](const HedgeTally& tally, const HedgeRule& rule,
+                       std::size_t rounds) { return tally.bound(rule, rounds); })
+      .def(py::pickle([](const HedgeTally& tally) { return std::bit_cast<Bytes>(tally); },
+                      [](const Bytes& bytes) { return std::bit_cast<HedgeTally>(bytes); }));
 }
 
 }  // namespace hedgerow::bindings

@@ -5,7 +5,6 @@
 #include "bindings/state.hpp"
 #include "forecasting/aggregator.hpp"
 #include "forecasting/oracles.hpp"
-#include "learners/mixtures.hpp"
 
 namespace hedgerow::bindings {
 namespace {
@@ -13,21 +12,6 @@ namespace {
 using namespace forecasting;
 using Key = std::optional<std::int64_t>;
 using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
-
-// The core copies these without the GIL, so the Python function is held through a plain pointer.
-LossChoice::Function from_python(const py::object& function) {
-  if (function.is_none()) return {};
-  const std::shared_ptr<py::object> held(new py::object(function), [](py::object* object) {
-    const py::gil_scoped_acquire acquire;
-    delete object;
-  });
-  return [held](const double* forecasts, std::size_t count, double outcome, double* out) {
-    const py::gil_scoped_acquire acquire;
-    const Doubles result = (*held)(Doubles(static_cast<py::ssize_t>(count), forecasts), outcome);
-    check_length("losses", static_cast<std::size_t>(result.size()), count);
-    std::copy_n(result.data(), count, out);
-  };
-}
 
 // The arrays behind a Table. A forecasts array of one dimension is one row.
 class InputTable {
@@ -173,18 +157,7 @@ auto in_turn(Result (Aggregator::*method)(Args...)) {
 }  // namespace
 
 void register_forecasting(py::module_ module) {
-  module.def("ml_poly", &make_ml_poly)
-      .def("ml_prod", &make_ml_prod)
-      .def("boa", &make_boa)
-      .def("fixed_share", &make_fixed_share)
-      .def("score", &score_table)
-      .def("switching_loss", &switching_loss);
-
-  py::class_<LossChoice>(module, "Loss")
-      .def(py::init([](int kind, double quantile, py::object values, py::object slopes) {
-        return LossChoice{static_cast<LossKind>(kind), quantile, from_python(values),
-                          from_python(slopes)};
-      }));
+  module.def("score", &score_table).def("switching_loss", &switching_loss);
 
   py::class_<Aggregator> aggregator(module, "Aggregator");
   aggregator

@@ -5,15 +5,12 @@
 #include "bindings/arrays.hpp"
 #include "bindings/register.hpp"
 #include "bindings/state.hpp"
-#include "learners/branching_prod.hpp"
 #include "learners/queries.hpp"
 #include "lifelong/exponential_bank.hpp"
 #include "lifelong/learner_bank.hpp"
 
 namespace hedgerow::bindings {
 namespace {
-
-Ids span_of(const Buffer<std::int64_t>& ids) { return {ids.data(), ids.size()}; }
 
 // Keeps a Python-owned learner alive for the core.
 std::shared_ptr<Learner> share(py::object owner) {
@@ -187,20 +184,11 @@ auto under_turn(Read read) {
 }  // namespace
 
 void register_lifelong(py::module_ module) {
-  py::class_<BranchingProd, Learner>(module, "BranchingProd")
-      .def(py::init<std::size_t, const LossRange&>());
-
-  py::enum_<RateRule>(module, "RateRule")
-      .value("BranchingHedge", RateRule::branching_hedge)
-      .value("Hedge", RateRule::hedge)
-      .value("AdaHedge", RateRule::ada_hedge);
-
   py::class_<Lifelong> lifelong(module, "Lifelong");
   lifelong
-      .def(py::init([](py::object representations, RateRule rule, std::optional<double> eta,
-                       const LossRange& range) {
+      .def(py::init([](py::object representations, const HedgeRule& rule, const LossRange& range) {
         return new Lifelong(share(std::move(representations)),
-                            std::make_unique<ExponentialBank>(rule, eta, range), range);
+                            std::make_unique<ExponentialBank>(rule), range);
       }))
       .def(py::init([](py::object representations, py::function make, const LossRange& range) {
         auto source = std::make_unique<PythonSource>(std::move(make));

@@ -22,6 +22,19 @@ class DictArchive final : public Archive {
     value = static_cast<std::size_t>(count);
   }
 
+  // As an array of one object, which pickle takes and a file refuses.
+  void foreign(const std::string& name, std::any& object) override {
+    py::object& held = *std::any_cast<py::object*>(object);
+    const py::str key(qualified(name));
+    if (loading_) {
+      require(arrays_.contains(key), qualified(name) + " is missing");
+      held = arrays_[key].attr("item")();
+    } else {
+      const py::object copy = py::module_::import("copy").attr("deepcopy")(held);
+      arrays_[key] = py::module_::import("numpy").attr("array")(copy, "object");
+    }
+  }
+
  private:
   template <class T>
   void scalar(const std::string& name, T& value) {

@@ -6,7 +6,7 @@
 #include "forecasting/auto_rule.hpp"
 #include "forecasting/learner_rule.hpp"
 #include "forecasting/row_access.hpp"
-#include "forecasting/snapshot.hpp"
+#include "learners/snapshot.hpp"
 #include "numerics/reductions.hpp"
 
 namespace hedgerow::forecasting {
@@ -107,11 +107,9 @@ void Aggregator::check_shape(const Table& table) const {
   for (std::size_t row = 0; table.outcomes && row < table.forecasts.rows; ++row) {
     const double magnitude = std::abs(table.outcomes[row]);
     if (magnitude > max_value) {
-      throw BadValue("outcome", 0, table.outcomes[row], "within +-1e100, or missing", row);
+      throw BadValue("outcome", {}, table.outcomes[row], "within +-1e100, or missing", row);
     }
-    if (magnitude < 1 / max_value && loss_->kind == LossKind::percentage) {
-      throw BadValue("outcome", 0, table.outcomes[row], "other than 0 for a percentage loss", row);
-    }
+    loss_->check_outcome(table.outcomes[row], row);
   }
 }
 

@@ -3,13 +3,16 @@
 #include <memory>
 #include <optional>
 
-#include "forecasting/loss_choice.hpp"
 #include "forecasting/tickets.hpp"
 #include "learners/learner.hpp"
+#include "learners/loss_choice.hpp"
+
+namespace hedgerow {
+class Loss;
+}
 
 namespace hedgerow::forecasting {
 
-class Loss;
 class Rule;
 struct Row;
 

@@ -1,6 +1,6 @@
 #include "forecasting/auto_rule.hpp"
 
-#include "forecasting/snapshot.hpp"
+#include "learners/snapshot.hpp"
 #include "numerics/exp.hpp"
 #include "numerics/log.hpp"
 #include "numerics/reductions.hpp"
@@ -24,7 +24,7 @@ AutoRule::AutoRule(std::size_t experts, Loss loss, bool gradient)
     : loss_(std::move(loss)),
       gradient_(gradient),
       guard_(experts),
-      polys_{MLPoly(experts, 0), MLPoly(experts, fading_forgetting, fading_head_start)},
+      polys_{MLPoly({experts}, 0), MLPoly({experts}, fading_forgetting, fading_head_start)},
       totals_(experts, 0),
       leash_(experts, loss_) {
   if (experts <= most_for_least_squares) {
@@ -189,7 +189,7 @@ void AutoRule::learn(const Row& row, double outcome, const Ticket& issued) {
     for (const Member m : {steady_poly, fading_poly}) {
       const double* theirs = gradient_ ? tamed_.data() : losses_.data();
       const double largest = write_regrets(screened_, own[m], theirs, factors[m], regrets_.data());
-      polys_[m].learn(regrets_.data(), largest);
+      polys_[m].take_regrets(regrets_.data(), largest);
     }
     add_to_totals(row.size, blend_loss, lift);
     leash_.gauge(errors_.data(), losses_.data(), row.size, lift);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "forecasting/rule.hpp"
-#include "learners/regret_learner.hpp"
+#include "learners/learner.hpp"
 
 namespace hedgerow::forecasting {
 
@@ -13,20 +13,17 @@ class LearnerRule final : public Rule {
   void predict(const Row& row, std::size_t age, Ticket& ticket, double* weights) override;
   void learn(const Row& row, double outcome, const Ticket& issued) override;
   void place(std::size_t expert, std::optional<std::size_t> parent) override;
-  bool reuses_positions() const override { return by_regret_ != nullptr; }
+  bool reuses_positions() const override { return !learner_.is_guest(); }
   void archive(Archive& archive, std::size_t experts) override;
 
  private:
-  void size_scratch(std::size_t experts);
-  std::size_t nearest_to_no_regret();
+  Mixture mix_in_full(const Row& row);
 
   Learner& learner_;
-  RegretLearner* by_regret_;  // The same learner, if it is one.
-  bool padded_masses_;
   Loss loss_;
   bool gradient_;
 
-  Buffer<> masses_, regrets_;
+  Buffer<> scratch_;  // Padded.
   double forecast_ = 0;
 };
 

@@ -58,7 +58,7 @@ double Leash::slack(double departure) const {
 }
 
 void Leash::train(const Row& row, double outcome, bool gradient, double* scratch) {
-  anchor_.learn(scratch, regrets_under(loss_, gradient, row, forecast_, outcome, scratch));
+  anchor_.take_regrets(scratch, regrets_under(loss_, gradient, row, forecast_, outcome, scratch));
 }
 
 void Leash::account(double anchor_error, double anchor_loss, double own_loss, double lag) {

@@ -11,7 +11,7 @@ namespace hedgerow::forecasting {
 class Leash {
  public:
   Leash(std::size_t experts, Loss loss)
-      : loss_(std::move(loss)), anchor_(experts, 0), masses_(padded(experts)) {}
+      : loss_(std::move(loss)), anchor_({experts}, 0), masses_(padded(experts)) {}
 
   // MLPoly's forecast for the row as it came, with no guard.
   Mixture anchor(const Row& row);

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "forecasting/snapshot.hpp"
+#include "learners/snapshot.hpp"
 
 namespace hedgerow::forecasting {
 namespace {

@@ -1,7 +1,7 @@
 #include "forecasting/oracles.hpp"
 
-#include "forecasting/loss.hpp"
 #include "forecasting/row_access.hpp"
+#include "learners/loss.hpp"
 
 namespace hedgerow::forecasting {
 namespace {

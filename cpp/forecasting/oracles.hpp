@@ -1,7 +1,7 @@
 // What summaries need in hindsight.
 #pragma once
 
-#include "forecasting/loss_choice.hpp"
+#include "learners/loss_choice.hpp"
 #include "numerics/poll.hpp"
 #include "numerics/values.hpp"
 

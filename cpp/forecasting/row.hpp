@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "forecasting/loss.hpp"
 #include "learners/archive.hpp"
+#include "learners/loss.hpp"
 #include "numerics/padding.hpp"
 
 namespace hedgerow::forecasting {
@@ -26,29 +26,32 @@ struct Mixture {
   double per_mass;  // Turns the masses into weights.
 };
 
-// Multiplies the masses by prior and activity, and returns the forecast that they give. If nobody
-// awake has any mass, all are given the same.
-[[gnu::flatten]] inline Mixture mix_row(const Row& row, double* masses) {
+// Multiplies the masses by prior and activity, and returns the forecast that they give. Unlike
+// Masses::weigh it needs padding and checks nothing, which halves the time of a short row.
+// Returns nothing if those awake have too little mass to trust.
+[[gnu::flatten]] inline std::optional<Mixture> try_mix_row(const Row& row, double* masses) {
   using namespace simd;
   const double *forecasts = row.forecasts, *activity = row.activity, *prior = row.prior;
-  double total, weighted;
-  const auto weigh = [&](auto mass_at) {
-    Vec mass_sum{}, weighted_sum{};
-    for_padded(row.size, [&](std::size_t k) {
-      const Vec mass = mass_at(k) * (load(activity + k) * load(prior + k));
-      store(masses + k, mass);
-      mass_sum += mass;
-      weighted_sum += mass * load(forecasts + k);
-    });
-    total = sum(mass_sum);
-    weighted = sum(weighted_sum);
-  };
-  weigh([&](std::size_t k) { return load(masses + k); });
-  if (!(total > 1e-200)) [[unlikely]] {
-    weigh([](std::size_t) { return splat(1); });
-  }
+  Vec mass_sum{}, weighted_sum{};
+  for_padded(row.size, [&](std::size_t k) {
+    const Vec mass = load(masses + k) * (load(activity + k) * load(prior + k));
+    store(masses + k, mass);
+    mass_sum += mass;
+    weighted_sum += mass * load(forecasts + k);
+  });
+  const double total = sum(mass_sum), mean = sum(weighted_sum) / total;
+  if (!(total > 1e-200)) [[unlikely]]
+    return {};
   // Clamping makes the regrets of unanimous experts exactly 0, where rounding would teach noise.
-  return {std::min(std::max(weighted / total, row.lowest), row.highest), 1 / total};
+  return Mixture{std::min(std::max(mean, row.lowest), row.highest), 1 / total};
+}
+
+// The same, for masses that may all be 0: then those awake are given the same.
+[[gnu::flatten]] inline Mixture mix_row(const Row& row, double* masses) {
+  if (const auto mixture = try_mix_row(row, masses)) [[likely]]
+    return *mixture;
+  std::fill_n(masses, padded(row.size), 2.0);  // Priors and activities are at least 1e-100.
+  return try_mix_row(row, masses).value();
 }
 
 // Writes activity * factor * (own - theirs), and returns the greatest magnitude. With forecasts and

@@ -58,16 +58,17 @@ class Player {
   }
 
   // A prior has to leave every strategy some weight.
-  std::optional<Values> prior(const Doubles* start) {
-    if (!start) return {};
+  const Values* prior(const Doubles* start) {
+    if (!start) return nullptr;
     prior_ = *start;
     for (double& weight : prior_) {
       weight = 0.99 * weight + 0.01 / static_cast<double>(prior_.size());
     }
-    return view(prior_);
+    return &(prior_view_ = view(prior_));
   }
 
   Doubles prior_;
+  Values prior_view_;
   Muscada learner_;
   double unit_;
   Doubles total_weights_, total_losses_;

@@ -10,9 +10,6 @@ namespace {
 
 using simd::Vec;
 
-// Masses are made a block at a time, so that the losses arrive from memory meanwhile.
-constexpr std::size_t block_size = 512;
-
 // The Taylor series, within 2 ulp for |x| <= 2/3.
 HEDGEROW_INLINE Vec small_sinh(Vec x) {
   const Vec square = x * x;
@@ -45,82 +42,47 @@ void check_history_limit(std::size_t experts, std::size_t rounds) {
 
 }  // namespace
 
-struct AdaNormalHedge::Survey {
-  double mass, weighted_loss, peak;
-  Extent losses;
-};
-
-AdaNormalHedge::AdaNormalHedge(std::size_t experts, bool tracking, const LossRange& range)
-    : Learner(experts),
-      range_(range),
+AdaNormalHedge::AdaNormalHedge(const Founding& founding, bool tracking)
+    : Learner(founding),
       tracking_(tracking),
-      founders_(experts),
-      now_{{experts, 0.0}, {experts, 0.0}} {}
+      founders_(size()),
+      now_{{size(), 0.0}, {size(), 0.0}} {}
 
-// Returns the largest exponent that it met.
-[[gnu::flatten]] double AdaNormalHedge::write_masses(std::size_t first, std::size_t count,
-                                                     double* out) const {
-  const double *regrets = &now_.regrets[first], *magnitudes = &now_.magnitudes[first],
-               shift = shift_;
+[[gnu::flatten]] void AdaNormalHedge::masses(std::size_t first, std::size_t count,
+                                             double* out) const {
+  const double *regrets = &now_.regrets[first], *magnitudes = &now_.magnitudes[first];
+  const double* priors = standing().has_weightless() ? standing().priors() + first : nullptr;
   Vec peak{};
-  simd::for_vectors(count, [&](auto at) {
-    at.store(out, potential_slope(at.load(regrets, -1), at.load(magnitudes), shift, peak));
-  });
+  // Nothing bounds the regret against an expert without weight, so it is taken to have none.
+  const auto slope = [&, shift = shift_](auto at, Vec regret, Vec magnitude) {
+    if (priors) regret = at.load(priors) > 0 ? regret : simd::splat(-1);
+    return potential_slope(regret, magnitude, shift, peak);
+  };
+  simd::for_vectors(
+      count, [&](auto at) { at.store(out, slope(at, at.load(regrets, -1), at.load(magnitudes))); });
   for (std::size_t round = 0; round < kept_rounds(); ++round) {
     const double* then = &history_[round].regrets[first];
     const double* magnitudes_then = &history_[round].magnitudes[first];
     const auto first_round = static_cast<double>(round + 2);
     const double prior = 1 / (first_round * first_round);
     simd::for_vectors(count, [&](auto at) {
-      const Vec slope =
-          potential_slope(at.load(regrets, -1) - at.load(then),
-                          at.load(magnitudes) - at.load(magnitudes_then), shift, peak);
-      at.store(out, at.load(out) + prior * slope);
+      at.store(out, at.load(out) + prior * slope(at, at.load(regrets, -1) - at.load(then),
+                                                 at.load(magnitudes) - at.load(magnitudes_then)));
     });
   }
-  return simd::greatest(peak);
-}
-
-void AdaNormalHedge::masses(std::size_t first, std::size_t count, double* out) const {
-  write_masses(first, count, out);
-}
-
-AdaNormalHedge::Survey AdaNormalHedge::survey(const Values& losses) const {
-  const std::size_t step = tracking_ ? chunk_size : block_size;  // History reads best in long runs.
-  const auto weigh = [&](std::size_t first, std::size_t count) {
-    return losses.slice(first, count).visit([&, range = range_](const auto* chunk) {
-      Vec mass{}, weighted{};
-      double peak = 0;
-      ExtentTracker tracker;
-      for (std::size_t done = 0; done < count; done += step) {
-        const std::size_t length = std::min(step, count - done);
-        alignas(64) double block[chunk_size];
-        peak = std::max(peak, write_masses(first + done, length, block));
-        simd::for_vectors(length, [&](auto at) {
-          const Vec raw = at.load(chunk + done, chunk[0]);
-          tracker.see(raw);
-          mass += at.load(block);
-          weighted += at.load(block) * (range.clamp(raw) - range.origin());
-        });
-      }
-      return Survey{simd::sum(mass), simd::sum(weighted), peak, tracker.extent()};
-    });
-  };
-  const auto merge = [](const Survey& a, const Survey& b) {
-    return Survey{a.mass + b.mass, a.weighted_loss + b.weighted_loss, std::max(a.peak, b.peak),
-                  a.losses.merged(b.losses)};
-  };
-  return reduce_chunks(size(), weigh, merge, 1 + kept_rounds());
+  const double highest = simd::greatest(peak);
+  for (double seen = peak_; seen < highest && !peak_.compare_exchange_weak(seen, highest);)
+    continue;
 }
 
 void AdaNormalHedge::add_regrets(const Values& losses, double paid) {
   if (tracking_) history_[rounds()].resize(losses.size);
   for_chunks(losses.size, [&](std::size_t first, std::size_t count) {
     double *regrets = &now_.regrets[first], *magnitudes = &now_.magnitudes[first];
-    losses.slice(first, count).visit([=, range = range_](const auto* chunk) {
+    losses.slice(first, count).visit([=, range = range()](const auto* chunk) {
       const double per_unit = 1 / range.width();
       simd::for_vectors(count, [&](auto at) {
-        const Vec regret = (paid - (range.clamp(at.load(chunk)) - range.origin())) * per_unit;
+        const Vec regret = (paid - range.clamp(at.load(chunk))) * per_unit;
         at.store(regrets, at.load(regrets) + regret);
         at.store(magnitudes, at.load(magnitudes) + simd::abs(regret));
       });
@@ -131,38 +93,21 @@ void AdaNormalHedge::add_regrets(const Values& losses, double paid) {
   });
 }
 
-double AdaNormalHedge::play(const Values& losses, Ids parents) {
-  const Survey round = survey(losses);
-  if (!range_.admits(round.losses.merged(extent_of(losses.slice(size(), parents.size()))))) {
-    range_.refuse(losses);
-  }
-  const double origin = range_.origin();
-  const double paid =
-      std::clamp(round.weighted_loss / round.mass, range_.clamp(round.losses.lowest) - origin,
-                 range_.clamp(round.losses.highest) - origin);
-  inherit(parents);
-  add_regrets(losses, paid);
-  shift_ = round.peak;
-  return range_.clamp(paid + origin);
+double AdaNormalHedge::play(const Round& round) {
+  const double paid = checked_payment(round);
+  inherit(round.births);
+  add_regrets(round.losses, paid);
+  shift_ = peak_.load(std::memory_order_relaxed);
+  peak_.store(0, std::memory_order_relaxed);
+  return paid;
 }
 
-// A tracking round costs as much as all its copies, so the usual stride between polls is too long.
-void AdaNormalHedge::play_rows(const Matrix& losses, double* paid, Poll poll) {
-  if (!tracking_) return Learner::play_rows(losses, paid, poll);
-  for (std::size_t row = 0; row < losses.rows; ++row) {
-    if (!range_.admits(extent_of(losses.row(row)))) range_.refuse(losses.row(row), row);
-  }
-  for (std::size_t row = 0; row < losses.rows && poll(row); ++row) {
-    record(paid[row] = play(losses.row(row), {}));
-  }
-}
-
-void AdaNormalHedge::inherit(Ids parents) {
-  if (parents.empty()) return;
+void AdaNormalHedge::inherit(const Births& births) {
+  if (births.empty()) return;
+  if (!births.places.empty()) founders_ = 0;
   const auto copy_within = [&](Sums& sums) {
-    sums.resize(size() + parents.size());
-    copy_to_children(sums.regrets.data(), size(), parents);
-    copy_to_children(sums.magnitudes.data(), size(), parents);
+    births.copy(sums.regrets);
+    births.copy(sums.magnitudes);
   };
   copy_within(now_);
   for (Sums& sums : std::span(history_).first(kept_rounds())) copy_within(sums);
@@ -178,20 +123,19 @@ void AdaNormalHedge::reserve(std::size_t experts, std::size_t rounds) {
   now_.reserve(experts);
 }
 
-void AdaNormalHedge::regret(double* out) const {
-  for (std::size_t i = 0; i < size(); ++i) out[i] = now_.regrets[i] * range_.width();
+void AdaNormalHedge::write_regrets(std::size_t first, std::size_t count, double* out) const {
+  for (std::size_t i = 0; i < count; ++i) out[i] = now_.regrets[first + i] * range().width();
 }
 
-// The mean of F(R, C) over the experts stays below 5/2 + 3/2 ln(1 + T). Copying breaks that
+// The mean of F(R, C) under the prior stays below 5/2 + 3/2 ln(1 + T). Copying breaks that
 // argument, and the tracking form's prior would need its own.
-void AdaNormalHedge::regret_bound(double* out) const {
-  if (tracking_ || size() > founders_) {
-    return Learner::regret_bound(out);
-  }
+void AdaNormalHedge::write_bounds(double* out) const {
+  if (tracking_ || size() > founders_) return Learner::write_bounds(out);
   const double mean = 2.5 + 1.5 * std::log1p(static_cast<double>(rounds()));
-  const double exponent = std::log(mean * static_cast<double>(size()));
+  const double common = std::log(mean * standing().sum());
   for (std::size_t i = 0; i < size(); ++i) {
-    out[i] = std::sqrt(3 * now_.magnitudes[i] * exponent) * range_.width();
+    const double exponent = standing().priors() ? common - std::log(standing().prior(i)) : common;
+    out[i] = std::sqrt(3 * now_.magnitudes[i] * exponent) * range().width();
   }
 }
 
@@ -222,11 +166,12 @@ void AdaNormalHedge::archive_state(Archive& archive) {
   if (!archive.loading()) return;
   const auto chunk_mass = [&](std::size_t first, std::size_t count) {
     alignas(64) double chunk[chunk_size];
-    write_masses(first, count, chunk);
+    masses(first, count, chunk);
     return least_of(chunk, count) >= 0 ? sum_of(chunk, count) : NAN;
   };
   const double mass = reduce_chunks(size(), chunk_mass, std::plus<>());
-  archive.require(std::isfinite(mass) && mass > 0, "the weights are invalid");
+  archive.require(std::isfinite(mass) && (mass > 0 || standing().has_weightless()),
+                  "the weights are invalid");
 }
 
 }  // namespace hedgerow

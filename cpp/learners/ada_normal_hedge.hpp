@@ -1,7 +1,6 @@
 #pragma once
 
 #include "learners/learner.hpp"
-#include "learners/loss_range.hpp"
 
 namespace hedgerow {
 
@@ -13,14 +12,12 @@ inline constexpr std::size_t max_tracked_rounds = 1'000'000;
 // their parent. R and C sum an expert's instant regrets and their sizes, for losses in [0, 1].
 class AdaNormalHedge final : public Learner {
  public:
-  AdaNormalHedge(std::size_t experts, bool tracking, const LossRange& range);
+  AdaNormalHedge(const Founding& founding, bool tracking);
 
   void masses(std::size_t first, std::size_t count, double* out) const override;
-  void regret(double* out) const override;
-  void regret_bound(double* out) const override;
+  std::size_t mass_cost() const override { return 1 + kept_rounds(); }
 
  private:
-  struct Survey;
   struct Sums {
     Buffer<> regrets, magnitudes;  // R and C.
 
@@ -35,21 +32,19 @@ class AdaNormalHedge final : public Learner {
   };
 
   void reserve(std::size_t experts, std::size_t rounds) override;
-  double play(const Values& losses, Ids parents) override;
-  void inherit(Ids parents) override;
-  void check(const Values& losses) const override { range_.check(losses); }
-  void play_rows(const Matrix& losses, double* paid, Poll poll) override;
+  double play(const Round& round) override;
+  void inherit(const Births& births) override;
+  void drop(Ids) override { peak_ = 0; }
+  void write_regrets(std::size_t first, std::size_t count, double* out) const override;
+  void write_bounds(double* out) const override;
   void archive_state(Archive& archive) override;
 
-  double write_masses(std::size_t first, std::size_t count, double* out) const;
-  Survey survey(const Values& losses) const;
   void add_regrets(const Values& losses, double paid);
   std::size_t kept_rounds() const { return tracking_ ? rounds() : 0; }
   void archive_history(Archive& archive);
 
-  LossRange range_;
   bool tracking_;
-  std::size_t founders_;
+  std::size_t founders_;  // 0 once a child has taken a place.
   Sums now_;
 
   // The sums as they stood after each round, then spares. The sleeping copy that woke at that
@@ -59,6 +54,9 @@ class AdaNormalHedge final : public Learner {
   // The last round's largest exponent. An exponent moves by at most about 1 in a round, so this
   // keeps the masses in range without a pass to find the present largest.
   double shift_ = 0;
+
+  // The present largest, as far as `masses` has been asked. Every round asks for all.
+  mutable std::atomic<double> peak_ = 0;
 };
 
 }  // namespace hedgerow

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <any>
 #include <cstdint>
 #include <stdexcept>
 #include <string>
@@ -21,6 +22,9 @@ class Archive {
   virtual void field(const std::string& name, Buffer<double>& values) = 0;
   virtual void field(const std::string& name, Buffer<std::int32_t>& values) = 0;
   virtual void field(const std::string& name, Buffer<std::int64_t>& values) = 0;
+
+  // An object of the caller's, which only the caller's own archives keep.
+  virtual void foreign(const std::string& /*name*/, std::any& /*object*/) {}
 
   void field(const std::string& name, CompensatedSum<>& sum) {
     field(name, sum.head);

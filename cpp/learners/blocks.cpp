@@ -30,13 +30,20 @@ void sweep_block(const double* totals, CompensatedSum<> removed, double* next, c
   }
 }
 
-double settle_rows(const BlockSweep* sweeps, std::size_t rows, const LossRange& range,
-                   double* paid) {
+void merge_rows(const BlockSweep* earlier, const BlockSweep* later, const double* rates,
+                std::size_t rows, BlockSweep* out) {
+  for (std::size_t row = 0; row < rows; ++row)
+    out[row] = earlier[row].merged(later[row], rates[row]);
+}
+
+double settle_rows(const BlockSweep* sweeps, std::size_t rows, const HedgeRule& rule,
+                   std::size_t rounds_before, HedgeTally& tally, double* paid) {
   CompensatedSum<> total{-sweeps[rows - 1].removed.head, -sweeps[rows - 1].removed.tail};
   for (std::size_t row = 0; row < rows; ++row) {
-    const double above_origin = sweeps[row].sweep.paid(range);
+    const double above_origin =
+        tally.settle(rule, sweeps[row].sweep, tally.rate(rule, rounds_before + row), 0);
     total.add(above_origin);
-    paid[row] = range.clamp(above_origin + range.origin());
+    paid[row] = rule.range.clamp(above_origin + rule.range.origin());
   }
   return total.value();
 }

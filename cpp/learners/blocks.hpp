@@ -1,7 +1,7 @@
 // Exponential weights over a block of a matrix that is spread across machines.
 #pragma once
 
-#include "learners/sweep.hpp"
+#include "learners/hedge_tally.hpp"
 #include "numerics/compensated_sum.hpp"
 
 namespace hedgerow {
@@ -23,10 +23,14 @@ struct BlockSweep {
 void sweep_block(const double* totals, CompensatedSum<> removed, double* next, const Matrix& losses,
                  const double* rates, const LossRange& range, BlockSweep* out);
 
-// Writes what each row paid, given its sweep over all the experts. Returns the sum in the last
-// row's terms: less every origin, and less what was removed.
-double settle_rows(const BlockSweep* sweeps, std::size_t rows, const LossRange& range,
-                   double* paid);
+// Writes the merges of each row's two sweeps.
+void merge_rows(const BlockSweep* earlier, const BlockSweep* later, const double* rates,
+                std::size_t rows, BlockSweep* out);
+
+// Books each row, given its sweep over all the experts, and writes what it paid. Returns the sum in
+// the last row's terms: less every origin, and less what was removed.
+double settle_rows(const BlockSweep* sweeps, std::size_t rows, const HedgeRule& rule,
+                   std::size_t rounds_before, HedgeTally& tally, double* paid);
 
 // Writes exp(-rate (total - least)), over any number of totals.
 void write_masses(const double* totals, std::size_t count, double rate, double least, double* out);

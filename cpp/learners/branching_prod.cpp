@@ -14,32 +14,7 @@ std::size_t rates_after(std::size_t rounds) {
   return static_cast<std::size_t>(std::bit_width(rounds + 1));
 }
 
-struct Expectation {
-  double mass, weighted_loss;  // Of losses less the range's origin.
-  Extent losses;
-
-  Expectation merged(const Expectation& other) const {
-    return {mass + other.mass, weighted_loss + other.weighted_loss, losses.merged(other.losses)};
-  }
-};
-
-template <class T>
-[[gnu::flatten]] Expectation expect(const double* masses, const T* losses, std::size_t count,
-                                    const LossRange range) {
-  using namespace simd;
-  const double origin = range.origin();
-  Vec mass{}, weighted{};
-  ExtentTracker tracker;
-  for_vectors(count, [&](auto at) {
-    const Vec raw = at.load(losses, losses[0]), weight = at.load(masses);
-    tracker.see(raw);
-    mass += weight;
-    weighted += weight * (range.clamp(raw) - origin);
-  });
-  return {sum(mass), sum(weighted), tracker.extent()};
-}
-
-// weight = floor + kept * weight * (1 + rate * regret), with the regret scaled to [-1, 1].
+// weight = floor * prior + kept * weight * (1 + rate * regret), with the regret scaled to [-1, 1].
 struct ProdStep {
   double paid, floor, kept;
   std::size_t rates;
@@ -47,8 +22,8 @@ struct ProdStep {
 
 template <class T>
 [[gnu::flatten]] void multiply(double* const* rows, double* masses, double* regrets,
-                               const T* losses, std::size_t count, const ProdStep step,
-                               const LossRange range) {
+                               const double* priors, const T* losses, std::size_t count,
+                               const ProdStep step, const LossRange range) {
   using namespace simd;
   const double scale = step.kept / range.width();
   for_vectors(count, [&](auto at) {
@@ -59,10 +34,11 @@ template <class T>
     at.store(regrets, at.load(regrets) + regret);
     // Rounding must not take the factor at rate 1 below 0.
     const Vec gain = max(regret * scale, splat(-step.kept));
+    const Vec floor = priors ? step.floor * at.load(priors) : splat(step.floor);
     Vec mass{}, rate = splat(1);
     for (std::size_t j = 0; j < step.rates; ++j, rate *= 0.5) {
       prefetch<Cache::first>(rows[j] + at.index, lookahead);
-      const Vec weight = step.floor + at.load(rows[j]) * (step.kept + rate * gain);
+      const Vec weight = floor + at.load(rows[j]) * (step.kept + rate * gain);
       at.store(rows[j], weight);
       mass += rate * weight;
     }
@@ -72,15 +48,17 @@ template <class T>
 
 }  // namespace
 
-BranchingProd::BranchingProd(std::size_t experts, const LossRange& range)
-    : Learner(experts), range_(range), masses_(experts), regrets_(experts), log_splits_(experts) {
-  weights_.emplace_back(experts);
-  const double uniform = 1 / static_cast<double>(experts);
-  for_chunks(experts, [&](std::size_t first, std::size_t count) {
-    std::fill_n(&weights_[0][first], count, uniform);
-    std::fill_n(&masses_[first], count, uniform);
-    std::fill_n(&regrets_[first], count, 0);
-    std::fill_n(&log_splits_[first], count, 0);
+BranchingProd::BranchingProd(const Founding& founding)
+    : Learner(founding), masses_(size()), regrets_(size()), log_splits_(size()) {
+  weights_.emplace_back(size());
+  const double per_sum = 1 / standing().sum();
+  for_chunks(size(), [&](std::size_t first, std::size_t count) {
+    for (std::size_t k = first; k < first + count; ++k) {
+      const double prior = standing().prior(k);
+      masses_[k] = weights_[0][k] = prior * per_sum;
+      regrets_[k] = 0;
+      log_splits_[k] = prior > 0 && prior < 1 ? -std::log(prior) : 0;
+    }
   });
 }
 
@@ -90,61 +68,42 @@ void BranchingProd::reserve(std::size_t experts, std::size_t rounds) {
   for (Buffer<>* values : {&masses_, &regrets_, &log_splits_}) values->reserve(experts);
 }
 
-double BranchingProd::expected_loss(const Values& losses) const {
-  const Expectation whole = reduce_chunks(
-      size(),
-      [&](std::size_t first, std::size_t count) {
-        return losses.slice(first, count).visit([&](const auto* chunk) {
-          return expect(&masses_[first], chunk, count, range_);
-        });
-      },
-      [](const Expectation& a, const Expectation& b) { return a.merged(b); });
-  Extent all = whole.losses;
-  if (losses.size > size()) all = all.merged(extent_of(losses.slice(size(), losses.size - size())));
-  if (!range_.admits(all)) range_.refuse(losses);
-  return std::clamp(whole.weighted_loss / whole.mass + range_.origin(),
-                    range_.clamp(whole.losses.lowest), range_.clamp(whole.losses.highest));
-}
-
-double BranchingProd::play(const Values& losses, Ids parents) {
+double BranchingProd::play(const Round& round) {
   const std::size_t rates = rates_after(rounds()), next_rates = rates_after(rounds() + 1);
   const double next_round = static_cast<double>(rounds() + 2);
   const double share = 1 / (next_round * next_round);
-  const ProdStep step{expected_loss(losses), share / static_cast<double>(losses.size * next_rates),
-                      1 - share, rates};
-  const auto update_chunk = [&](std::size_t first, std::size_t count) {
+  const double shares = standing().sum_after(round.births) * static_cast<double>(next_rates);
+  const ProdStep step{checked_payment(round), share / shares, 1 - share, rates};
+  const auto update_chunk = [&, priors = standing().priors()](std::size_t first, std::size_t n) {
     std::array<double*, max_rates> rows;
     for (std::size_t j = 0; j < rates; ++j) rows[j] = &weights_[j][first];
-    losses.slice(first, count).visit([&](const auto* chunk) {
-      multiply(rows.data(), &masses_[first], &regrets_[first], chunk, count, step, range_);
+    round.losses.slice(first, n).visit([&](const auto* chunk) {
+      multiply(rows.data(), &masses_[first], &regrets_[first], priors ? priors + first : nullptr,
+               chunk, n, step, range());
     });
   };
   for_chunks(size(), update_chunk, pieces(rates, 4));
-  if (!parents.empty()) split(parents, rates);
+  if (!round.births.empty()) inherit(round.births);
   if (next_rates > rates) add_rate(rates);
   return step.paid;
 }
 
-void BranchingProd::inherit(Ids parents) { split(parents, rates_after(rounds())); }
-
-void BranchingProd::split(Ids parents, std::size_t rates) {
-  // A parent's mass is about to be recomputed, so its slot can count the family meanwhile.
-  double* family = masses_.data();
-  for (const std::int64_t parent : parents) family[parent] = 1;
-  for (const std::int64_t parent : parents) family[parent] += 1;
-  for (const std::int64_t id : parents) {
-    const auto parent = static_cast<std::size_t>(id);
-    if (family[parent] < 2) continue;  // Done already: a mass is at most 1.
-    for (std::size_t j = 0; j < rates; ++j) weights_[j][parent] /= family[parent];
-    log_splits_[parent] += std::log(family[parent]);
+void BranchingProd::inherit(const Births& births) {
+  const std::size_t rates = rates_after(rounds());
+  births.for_families(masses_.data(), [&](std::size_t parent, double family) {
+    for (std::size_t j = 0; j < rates; ++j) weights_[j][parent] /= family;
+    log_splits_[parent] += std::log(family);
     refresh_masses(parent, 1, rates);
+  });
+  for (std::size_t j = 0; j < rates; ++j) births.copy(weights_[j]);
+  for (Buffer<>* values : {&masses_, &regrets_, &log_splits_}) births.copy(*values);
+}
+
+void BranchingProd::drop(Ids ids) {
+  for (const std::int64_t id : ids) {
+    for (std::size_t j = 0; j < rates_after(rounds()); ++j) weights_[j].data()[id] = 0;
+    masses_.data()[id] = 0;
   }
-  const auto extend = [&](Buffer<>& values) {
-    values.resize(size() + parents.size());
-    copy_to_children(values.data(), size(), parents);
-  };
-  for (std::size_t j = 0; j < rates; ++j) extend(weights_[j]);
-  for (Buffer<>* values : {&masses_, &regrets_, &log_splits_}) extend(*values);
 }
 
 void BranchingProd::add_rate(std::size_t rates) {
@@ -171,22 +130,20 @@ void BranchingProd::masses(std::size_t first, std::size_t count, double* out) co
   std::copy_n(&masses_[first], count, out);
 }
 
-void BranchingProd::regret(double* out) const {
-  for_chunks(size(), [&](std::size_t first, std::size_t count) {
-    std::copy_n(&regrets_[first], count, out + first);
-  });
+void BranchingProd::write_regrets(std::size_t first, std::size_t count, double* out) const {
+  std::copy_n(&regrets_[first], count, out);
 }
 
 // docs/branching-prod.md derives this: each rate 1/s gives a bound, linear in the log of the
 // splits.
-void BranchingProd::regret_bound(double* out) const {
+void BranchingProd::write_bounds(double* out) const {
   const double played = static_cast<double>(rounds());
   const std::size_t rates = static_cast<std::size_t>(std::bit_width(rounds()));
   std::array<double, max_rates> unsplit_bound;
   double s = 2;
   for (std::size_t j = 1; j < rates; ++j, s *= 2) {
     const double curvature = -std::log1p(-1 / s) - 1 / s;
-    const double start = std::log(6 * s * s * static_cast<double>(size() * (j + 1)));
+    const double start = std::log(6 * s * s * standing().sum() * static_cast<double>(j + 1));
     unsplit_bound[j] = s - 1 + s * ((played - s + 1) * curvature + start);
   }
   for_chunks(size(), [&](std::size_t first, std::size_t count) {
@@ -194,7 +151,7 @@ void BranchingProd::regret_bound(double* out) const {
       simd::Vec bound = simd::splat(played), cost = at.load(&log_splits_[first]);
       for (std::size_t j = 1; j < rates; ++j)
         bound = simd::min(bound, unsplit_bound[j] + (cost *= 2));
-      at.store(out + first, bound * range_.width());
+      at.store(out + first, bound * range().width());
     });
   });
 }

@@ -26,10 +26,10 @@ double root_of_clock(double clock) { return clock > 0 ? std::sqrt(std::max(clock
 
 }  // namespace
 
-CommonRate::CommonRate(const Values& scales, double center, bool clip, double scaled_rate)
-    : MultiScale(scales, center, clip) {
-  const double log_prior = -std::log(static_cast<double>(size()));
-  start([=](std::size_t, double) { return log_prior; }, scaled_rate);
+CommonRate::CommonRate(const Values& scales, const Values* prior, double center, bool clip,
+                       double scaled_rate)
+    : MultiScale(scales, prior, center, clip) {
+  start(prior, [](double) { return 1.0; }, scaled_rate);
   find_smallest();
 }
 
@@ -38,21 +38,35 @@ double CommonRate::log_count(std::size_t experts) {
 }
 
 void CommonRate::find_smallest() {
-  const double* scales = columns(0).scale;
-  smallest_ = static_cast<std::size_t>(std::min_element(scales, scales + size()) - scales);
+  const Columns all = columns(0);
+  double least = infinity;
+  for (std::size_t k = 0; k < size(); ++k) {
+    if (all.scale[k] < least && all.log_prior[k] > no_prior) least = all.scale[smallest_ = k];
+  }
 }
 
-CommonRate::Round CommonRate::read_round(const Values& losses, Ids parents) {
+void CommonRate::inherit(const Births& births) {
+  MultiScale::inherit(births);
+  if (!births.places.empty()) find_smallest();
+}
+
+void CommonRate::drop(Ids ids) {
+  MultiScale::drop(ids);
+  find_smallest();
+}
+
+CommonRate::Reading CommonRate::read_round(const Round& round) {
+  const Values& losses = round.losses;
   prepare_masses();
   count_pass();
   // One of the losses, so that ties cancel exactly, and one that swamps no other.
   const Vec pivot =
-      range().inner(simd::splat(losses[smallest_]), simd::splat(columns(smallest_).scale[0]));
+      limits().inner(simd::splat(losses[smallest_]), simd::splat(columns(smallest_).scale[0]));
   const auto read = [&](std::size_t first, std::size_t count) {
     return losses.slice(first, count).visit([&](const auto* chunk) __attribute__((flatten)) {
-      const double floor = normaliser::negligible - range().log_ratio();
+      const double floor = normaliser::negligible - limits().log_ratio();
       Vec mass{}, paid{}, tilted{}, moment1{}, moment2{}, scale2{}, refusals{};
-      simd::for_vectors(count, [&, limits = range(), from = columns(first)](auto at) {
+      simd::for_vectors(count, [&, limits = this->limits(), from = columns(first)](auto at) {
         const Lanes experts = from.load(at);
         const Vec given = at.keep(at.load(chunk), limits.center());
         limits.screen(given, experts.scale, refusals);
@@ -73,7 +87,7 @@ CommonRate::Round CommonRate::read_round(const Values& losses, Ids parents) {
     });
   };
   const Spread sums = reduce_chunks(size(), read, std::mem_fn(&Spread::merged), 2);
-  check_round(sums.admitted, losses, parents);
+  check_round(sums.admitted, round);
   const double mean = sums.first / sums.tilted;
   return {sums.paid / sums.mass, pivot[0] + mean,
           std::max(sums.second - sums.first * mean, 0.0) / sums.scale2};
@@ -84,15 +98,15 @@ void CommonRate::archive_state(Archive& archive) {
   if (archive.loading()) find_smallest();
 }
 
-MultiScaleHedge::MultiScaleHedge(const Values& scales, std::size_t horizon, double center,
-                                 bool clip)
-    : CommonRate(scales, center, clip,
+MultiScaleHedge::MultiScaleHedge(const Values& scales, const Values* prior, std::size_t horizon,
+                                 double center, bool clip)
+    : CommonRate(scales, prior, center, clip,
                  std::sqrt(2 * log_count(scales.size) / static_cast<double>(horizon))) {}
 
-double MultiScaleHedge::play(const Values& losses, Ids parents) {
-  const Round round = read_round(losses, parents);
-  const Shift explained = anchor().moved(-round.mean);
-  const double paid = commit(losses, parents, round.paid, explained.moved(usual_step_),
+double MultiScaleHedge::play(const Round& round) {
+  const Reading read = read_round(round);
+  const Shift explained = anchor().moved(-read.mean);
+  const double paid = commit(round, read.paid, explained.moved(usual_step_),
                              [](const Lanes& experts) { return Retuned{Vec{}, experts.rate}; });
   usual_step_ = anchor().minus(explained);
   return paid;
@@ -105,25 +119,25 @@ void MultiScaleHedge::archive_state(Archive& archive) {
 }
 
 // While v = 0 every round has been a tie, so all experts lead, and any rate plays u.
-ClosedFormMuscada::ClosedFormMuscada(const Values& scales, double center, bool clip)
-    : CommonRate(scales, center, clip, 1), log_count_(log_count(size())) {}
+ClosedFormMuscada::ClosedFormMuscada(const Values& scales, const Values* prior, double center,
+                                     bool clip)
+    : CommonRate(scales, prior, center, clip, 1), log_count_(log_count(size())) {}
 
 void ClosedFormMuscada::set_hint(const Values&) {
   throw std::invalid_argument("tuning=\"closed_form\" takes no hints; the default tuning does");
 }
 
-double ClosedFormMuscada::play(const Values& losses, Ids parents) {
-  const Round round = read_round(losses, parents);
+double ClosedFormMuscada::play(const Round& round) {
+  const Reading read = read_round(round);
   const double old_root = root_of_clock(clock_);
-  clock_ += 4 * round.variance;
+  clock_ += 4 * read.variance;
   const double root = root_of_clock(clock_);
   const double scaled_rate = root > 0 ? std::sqrt(2 * log_count_) / root : 1;
   const double scaled_margin = std::sqrt(log_count_) * (root - old_root);
   series_unit_ = std::min(1 / scaled_rate, 1.0);
-  return commit(losses, parents, round.paid, anchor().moved(-round.mean),
-                [=](const Lanes& experts) {
-                  return Retuned{experts.scale * scaled_margin, scaled_rate / experts.scale};
-                });
+  return commit(round, read.paid, anchor().moved(-read.mean), [=](const Lanes& experts) {
+    return Retuned{experts.scale * scaled_margin, scaled_rate / experts.scale};
+  });
 }
 
 void ClosedFormMuscada::archive_state(Archive& archive) {

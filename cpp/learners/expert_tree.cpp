@@ -11,28 +11,30 @@ void check_count(std::size_t experts) {
 
 }  // namespace
 
-ExpertTree::ExpertTree(std::size_t roots) : roots_(roots), branching_steps_(roots > 1) {
-  check_count(roots);
-}
+ExpertTree::ExpertTree(std::size_t roots) : roots_(roots) { check_count(roots); }
 
-void ExpertTree::prepare(Ids parents) {
-  const std::size_t experts = size();
-  check_count(experts + parents.size());
-  for (std::size_t k = 0; k < parents.size(); ++k) {
-    if (static_cast<std::size_t>(parents[k]) < experts) continue;
-    throw std::invalid_argument("the parent of new expert " + std::to_string(experts + k) + " is " +
-                                std::to_string(parents[k]) +
+void ExpertTree::prepare(const Births& births) {
+  check_count(births.after());
+  for (std::size_t k = 0; k < births.parents.size(); ++k) {
+    if (births.parent(k) < size()) continue;
+    throw std::invalid_argument("the parent of new expert " + std::to_string(births.child(k)) +
+                                " is " + std::to_string(births.parents[k]) +
                                 ", but it must be an existing expert, 0 to " +
-                                std::to_string(experts - 1));
+                                std::to_string(size() - 1));
   }
-  later_parents_.reserve(later_parents_.size() + parents.size());
+  later_parents_.reserve(births.after() - (births.places.empty() ? roots_ : 0));
 }
 
-void ExpertTree::grow(Ids parents, std::size_t rounds_played) {
-  if (parents.empty()) return;
-  for (const std::int64_t id : parents) later_parents_.push_back(static_cast<std::int32_t>(id));
-  if (branching_steps_ == 0 || last_branching_gap_ != rounds_played) ++branching_steps_;
-  last_branching_gap_ = rounds_played;
+void ExpertTree::grow(const Births& births) {
+  if (!births.places.empty() && roots_ > 0) {
+    later_parents_.resize(size());
+    std::shift_right(later_parents_.begin(), later_parents_.end(), std::ptrdiff_t(roots_));
+    std::fill_n(later_parents_.begin(), std::exchange(roots_, 0), -1);
+  }
+  later_parents_.resize(births.after() - roots_);
+  for (std::size_t k = 0; k < births.parents.size(); ++k) {
+    later_parents_[births.child(k) - roots_] = static_cast<std::int32_t>(births.parents[k]);
+  }
 }
 
 void ExpertTree::write_parents(std::int64_t* out) const {
@@ -42,17 +44,10 @@ void ExpertTree::write_parents(std::int64_t* out) const {
 void ExpertTree::archive(Archive& archive) {
   archive.field("roots", roots_);
   archive.field("later_parents", later_parents_);
-  archive.field("branching_steps", branching_steps_);
-  archive.field("last_branching_gap", last_branching_gap_);
   if (!archive.loading()) return;
-  check_count(roots_);
   check_count(size());
-  bool ordered = true;
-  std::size_t child = roots_;
-  for (const std::int32_t parent : later_parents_) {
-    ordered &= static_cast<std::size_t>(parent) < child++;
-  }
-  archive.require(ordered, "an expert is older than its parent");
+  const auto exists = [&](std::int32_t id) { return id >= -1 && std::cmp_less(id, size()); };
+  archive.require(std::ranges::all_of(later_parents_, exists), "a parent is not an expert");
 }
 
 }  // namespace hedgerow

@@ -48,12 +48,15 @@ HEDGEROW_INLINE Vec bounded(Vec v) { return min(max(v, splat(-reach)), splat(rea
   return greatest(best);
 }
 
-constexpr auto greater_of = [](double a, double b) { return std::max(a, b); };
-
 }  // namespace
 
 void FixedShare::masses(std::size_t first, std::size_t count, double* out) const {
   exponentiate(column(0) + first, count, shift_, out);
+}
+
+double FixedShare::depths(std::size_t first, std::size_t count, double* out) const {
+  std::transform(column(0) + first, column(0) + first + count, out, std::negate<>());
+  return 1;
 }
 
 double FixedShare::rate(std::size_t count, double largest) {
@@ -68,7 +71,7 @@ void FixedShare::step(const double* regrets, std::size_t count, double largest) 
     return exponential_step(column(0) + first, regrets + first, n, shift_, memory(), eta);
   };
   sleeper_ = std::clamp((sleeper_ - shift_) * memory(), -reach, reach);
-  shift_ = reduce_chunks(count, step_chunk, greater_of);
+  shift_ = reduce_chunks(count, step_chunk, greater);
   if (alpha_ > 0) share(count);
 }
 
@@ -83,7 +86,7 @@ void FixedShare::share(std::size_t count) {
   const auto to_logs = [&](std::size_t first, std::size_t n) {
     return mix_and_log(values + first, n, own, even);
   };
-  shift_ = reduce_chunks(count, to_logs, greater_of);
+  shift_ = reduce_chunks(count, to_logs, greater);
 }
 
 void FixedShare::refresh(std::size_t count) { shift_ = greatest_of(column(0), count); }

@@ -9,10 +9,11 @@ namespace hedgerow {
 class FixedShare final : public RegretLearner {
  public:
   // Without `eta`, the rate follows the size of the regrets.
-  FixedShare(std::size_t experts, std::optional<double> eta, double alpha, double forgetting)
-      : RegretLearner(experts, forgetting, {{"log_masses", 0}}), eta_(eta), alpha_(alpha) {}
+  FixedShare(const Founding& founding, std::optional<double> eta, double alpha, double forgetting)
+      : RegretLearner(founding, forgetting, {{"log_masses", 0}}), eta_(eta), alpha_(alpha) {}
 
   void masses(std::size_t first, std::size_t count, double* out) const override;
+  double depths(std::size_t first, std::size_t count, double* out) const override;
 
  private:
   void step(const double* regrets, std::size_t count, double largest) override;

@@ -32,6 +32,15 @@ class ExtentTracker {
     poison_ += values * 0.0;
   }
 
+  // Sees only some lanes, and returns them with 0 in the others.
+  HEDGEROW_INLINE simd::Vec see(simd::Vec values, simd::Mask lanes) {
+    const simd::Vec seen = lanes ? values : simd::Vec{};
+    lowest_ = simd::min(lanes ? values : simd::splat(infinity), lowest_);
+    highest_ = simd::max(lanes ? values : simd::splat(-infinity), highest_);
+    poison_ += seen * 0.0;
+    return seen;
+  }
+
   HEDGEROW_INLINE Extent extent() const {
     if (simd::any(poison_ != 0.0)) return {NAN, NAN};
     return {simd::least(lowest_), simd::greatest(highest_)};
@@ -69,6 +78,10 @@ class LossRange {
 
   bool admits(const Extent& extent) const {
     return extent.lowest >= least_admitted_ && extent.highest <= most_admitted_;
+  }
+
+  HEDGEROW_INLINE simd::Mask admits(simd::Vec losses) const {
+    return (losses >= least_admitted_) & (losses <= most_admitted_);
   }
 
   // Throws BadValue for the first loss that is not admitted, which the caller has seen.

@@ -10,20 +10,23 @@ namespace hedgerow {
 // largest. A head start keeps the first rounds from dropping experts on little evidence.
 class MLPoly final : public RegretLearner {
  public:
-  MLPoly(std::size_t experts, double forgetting, double head_start = 0)
-      : RegretLearner(experts, forgetting, {{"sums", 1}, {"squares", 2}}),
+  MLPoly(const Founding& founding, double forgetting, double head_start = 0)
+      : RegretLearner(founding, forgetting, {{"sums", 1}, {"squares", 2}}),
         head_start_(head_start) {}
 
-  // `count` may run on into the padding.
   [[gnu::flatten]] void masses(std::size_t first, std::size_t count, double* out) const override {
     using namespace simd;
-    if (uniform_) return void(std::fill_n(out, count, 1.0));
+    if (uniform_) return void(std::fill_n(out, padded(count), 1.0));
     const double* sums = column(0) + first;
     const double* squares = column(1) + first;
-    const double bound = range(), start = head_start_ * bound;
-    for_vectors(count, [&](auto at) {
-      at.store(out, max(at.load(sums) + start, Vec{}) * bound / (at.load(squares) + bound * bound));
-    });
+    const double bound = peak(), start = head_start_ * bound;
+    const auto write = [&](auto at) {
+      store(out + at.index,
+            max(at.load(sums) + start, Vec{}) * bound / (at.load(squares) + bound * bound));
+    };
+    // From the start of a vector, the padding lets even the last be read whole.
+    if (first % lanes) return for_vectors(count, write);
+    for_padded(count, [&](std::size_t k) { write(Whole{k}); });
   }
 
  private:
@@ -49,13 +52,13 @@ class MLPoly final : public RegretLearner {
   void step(const double* regrets, std::size_t count, double) override {
     note_best(reduce_chunks(
         count, [&](std::size_t first, std::size_t n) { return step_chunk(regrets, first, n); },
-        [](double a, double b) { return std::max(a, b); }));
+        greater));
   }
 
   void refresh(std::size_t count) override { note_best(greatest_of(column(0), count)); }
 
   // A sum that has faded this far counts as 0, so that the masses cannot all underflow.
-  void note_best(double best) { uniform_ = !(best + head_start_ * range() > 0x1p-500); }
+  void note_best(double best) { uniform_ = !(best + head_start_ * peak() > 0x1p-500); }
 
   double head_start_;
   bool uniform_ = true;

@@ -1,5 +1,7 @@
 #include "learners/multi_scale.hpp"
 
+#include "learners/stand_in.hpp"
+
 namespace hedgerow {
 namespace {
 
@@ -11,20 +13,24 @@ Buffer<> copy_of(const Values& values) {
 
 }  // namespace
 
-MultiScale::MultiScale(const Values& scales, double center, bool clip)
-    : Learner(scales.size),
+MultiScale::MultiScale(const Values& scales, const Values* prior, double center, bool clip)
+    : Learner({scales.size, prior}),
       scales_(copy_of(scales)),
-      range_(scales_, center, clip),
+      limits_(scales_, center, clip),
       log_priors_(size()),
       rates_(size()),
       totals_(size(), 0),
       margins_(size(), 0),
       chunk_moments_(pieces(size(), chunk_size)) {}
 
-void MultiScale::start(FunctionRef<double(std::size_t, double)> log_prior, double scaled_rate) {
+void MultiScale::start(const Values* prior, FunctionRef<double(double)> tilt, double scaled_rate) {
+  // From the prior as given, since logs need no floor.
+  const double log_largest = prior ? std::log(extent_of(*prior).highest) : 0;
   for_chunks(size(), [&](std::size_t first, std::size_t count) {
     for (std::size_t k = first; k < first + count; ++k) {
-      log_priors_[k] = log_prior(k, scales_[k]);
+      const double log_share = prior ? std::log((*prior)[k]) - log_largest : 0;
+      log_priors_[k] =
+          std::max(log_share + std::log(tilt(scales_[k]) / standing().sum()), no_prior);
       rates_[k] = scaled_rate / scales_[k];
     }
   });
@@ -57,9 +63,14 @@ void MultiScale::prepare_masses() {
 
 void MultiScale::set_hint(const Values& hint) {
   check_length("hints", hint.size, size());
+  StandIn centred(standing(), size(), nullptr, {}, center());
+  take_hint(standing().final_regrets() ? hint.through(centred) : hint);
+}
+
+void MultiScale::take_hint(const Values& hint) {
   // The pass below checks as it writes, which would be too late to keep an earlier hint.
   if (hints_.size()) {
-    range_.check("hint", hint, scales_.data());
+    limits_.check("hint", hint, scales_.data());
     clear_hint();
   }
   hints_.resize(size());
@@ -67,7 +78,7 @@ void MultiScale::set_hint(const Values& hint) {
   std::atomic<bool> admitted = true;
   const auto moments = gather([&](std::size_t first, std::size_t count) {
     return hint.slice(first, count).visit([&](const auto* chunk) {
-      const auto take = [chunk, guess, &admitted, range = range_, from = columns(first),
+      const auto take = [chunk, guess, &admitted, range = limits_, from = columns(first),
                          hints = &hints_[first]](auto at) {
         const Lanes experts = from.load(at);
         const simd::Vec given = at.keep(at.load(chunk), range.center());
@@ -83,7 +94,7 @@ void MultiScale::set_hint(const Values& hint) {
   });
   if (!admitted) {
     hints_.resize(0);
-    range_.refuse("hint", hint, scales_.data());
+    limits_.refuse("hint", hint, scales_.data());
   }
   shift_ = solve_from(guess, moments);
   hint_shift_ = shift_->minus(anchor_);
@@ -97,14 +108,15 @@ void MultiScale::clear_hint() {
 
 double MultiScale::lambda() {
   prepare_masses();
-  return (shift_->base + shift_->offset) * range_.unit();
+  return (shift_->base + shift_->offset) * limits_.unit();
 }
 
-void MultiScale::check_round(bool admitted, const Values& losses, Ids parents) const {
-  if (!admitted) range_.refuse("loss", losses.slice(0, size()), scales_.data());
+void MultiScale::check_round(bool admitted, const Round& round) const {
+  const Values& losses = round.losses;
+  if (!admitted) limits_.refuse("loss", losses.slice(0, size()), scales_.data());
   std::size_t child = size();
-  for (const std::int64_t parent : parents) {
-    range_.check_one("loss", child, losses[child], scales_.data()[parent]);
+  for (const std::int64_t parent : round.births.parents) {
+    limits_.check_one("loss", child, losses[child], scales_.data()[parent]);
     ++child;
   }
 }
@@ -117,29 +129,39 @@ void MultiScale::reserve(std::size_t experts, std::size_t) {
   chunk_moments_.reserve(pieces(experts, chunk_size));
 }
 
-void MultiScale::inherit(Ids parents) {
+std::optional<double> MultiScale::pay(const Values&, const Values*) {
+  throw std::invalid_argument(
+      "a multi-scale learner takes no awake: a sleeper is charged the mixture's loss, which may "
+      "lie "
+      "far outside its scale");
+}
+
+void MultiScale::inherit(const Births& births) {
   prepare_masses();  // Else lambda's last bits would depend on whether the weights had been read.
-  split(parents);
+  split(births);
+  if (!births.places.empty()) limits_.survey(scales_);
 }
 
 // The weights still sum to 1, so lambda stands.
-void MultiScale::split(Ids parents) {
-  if (parents.empty()) return;
-  const std::size_t experts = size();
+void MultiScale::split(const Births& births) {
+  if (births.empty()) return;
   for (Buffer<>* column : {&scales_, &log_priors_, &rates_, &totals_, &margins_, &hints_}) {
-    if (column->size() == 0) continue;
-    column->resize(experts + parents.size());
-    copy_to_children(column->data(), experts, parents);
+    if (column->size()) births.copy(*column);
   }
   // Now that its children hold a copy, a parent's entry is free to count the family.
   double* const log_prior = log_priors_.data();
-  double* const child_log_prior = log_prior + experts;
-  for (const std::int64_t parent : parents) log_prior[parent] = 1;
-  for (const std::int64_t parent : parents) log_prior[parent] += 1;
+  const Ids parents = births.parents;
+  births.for_families(log_prior, [&](std::size_t id, double family) { log_prior[id] = family; });
   for (std::size_t k = 0; k < parents.size(); ++k) {
-    child_log_prior[k] -= std::log(log_prior[parents[k]]);
+    log_prior[births.child(k)] -= std::log(log_prior[parents[k]]);
   }
-  for (std::size_t k = 0; k < parents.size(); ++k) log_prior[parents[k]] = child_log_prior[k];
+  for (std::size_t k = 0; k < parents.size(); ++k)
+    log_prior[parents[k]] = log_prior[births.child(k)];
+}
+
+void MultiScale::drop(Ids ids) {
+  for (const std::int64_t id : ids) log_priors_.data()[id] = no_prior;
+  shift_.reset();
 }
 
 [[gnu::flatten]] void MultiScale::masses(std::size_t first, std::size_t count, double* out) const {
@@ -149,12 +171,18 @@ void MultiScale::split(Ids parents) {
   });
 }
 
-void MultiScale::regret(double* out) const {
-  for_chunks(size(), [&, paid = paid_, unit = range_.unit()](std::size_t first, std::size_t n) {
-    for (std::size_t k = first; k < first + n; ++k) {
-      out[k] = ((paid.head - totals_[k]) + paid.tail) * unit;
-    }
+double MultiScale::depths(std::size_t first, std::size_t count, double* out) const {
+  simd::for_vectors(count, [out, shift = *shift_, from = columns(first)](auto at) {
+    const Lanes experts = from.load(at);
+    at.store(out, -experts.exponent(shift, experts.hint));
   });
+  return 1;
+}
+
+void MultiScale::write_regrets(std::size_t first, std::size_t count, double* out) const {
+  const auto [head, tail] = paid_;
+  const double *totals = &totals_[first], unit = limits_.unit();
+  for (std::size_t k = 0; k < count; ++k) out[k] = ((head - totals[k]) + tail) * unit;
 }
 
 void MultiScale::convert(const Buffer<>& column, double factor, double* out) const {
@@ -166,7 +194,7 @@ void MultiScale::convert(const Buffer<>& column, double factor, double* out) con
 void MultiScale::archive_state(Archive& archive) {
   prepare_masses();
   archive.field("scales", scales_, size());
-  range_.archive(archive, scales_);
+  limits_.archive(archive, scales_);
   archive.field("log_priors", log_priors_, size());
   archive.field("rates", rates_, size());
   archive.field("totals", totals_, size());
@@ -187,7 +215,7 @@ void MultiScale::archive_state(Archive& archive) {
     return column.size() == 0 || (extent.lowest >= low && extent.highest <= high);
   };
   constexpr double huge = 1e40;  // Beyond any run, in the inner unit.
-  archive.require(within(log_priors_, -huge, 1e-6), "a prior is invalid");
+  archive.require(within(log_priors_, 2 * no_prior, 1e-6), "a prior is invalid");
   archive.require(within(rates_, 1 / huge, huge), "a rate is invalid");
   for (const Buffer<>* column : {&totals_, &margins_, &hints_}) {
     archive.require(within(*column, -huge, huge), "a total is invalid");

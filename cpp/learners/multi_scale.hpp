@@ -17,18 +17,19 @@ class MultiScale : public Learner {
 
   // Everything below is in the user's unit; L and lambda are measured from the centre.
   double lambda();
-  double center() const { return range_.center(); }
-  void set_center(double center) { range_.set_center(center); }
-  void scales(double* out) const { convert(scales_, range_.unit(), out); }
-  void margins(double* out) const { convert(margins_, range_.unit(), out); }  // mu
-  void rates(double* out) const { convert(rates_, 1 / range_.unit(), out); }  // eta
+  double center() const { return limits_.center(); }
+  void set_center(double center) { limits_.set_center(center); }
+  void scales(double* out) const { convert(scales_, limits_.unit(), out); }
+  void margins(double* out) const { convert(margins_, limits_.unit(), out); }  // mu
+  void rates(double* out) const { convert(rates_, 1 / limits_.unit(), out); }  // eta
 
   // Passes over the experts made by rounds and hints since this object was made. Not saved.
   std::size_t passes() const { return passes_; }
 
   void prepare_masses() override;
   void masses(std::size_t first, std::size_t count, double* out) const override;
-  void regret(double* out) const override;
+  double depths(std::size_t first, std::size_t count, double* out) const override;
+  bool masses_hold_priors() const override { return true; }
 
  protected:
   // One vector of experts, in the inner unit.
@@ -57,18 +58,22 @@ class MultiScale : public Learner {
     simd::Vec margin_step, rate;
   };
 
-  MultiScale(const Values& scales, double center, bool clip);
+  MultiScale(const Values& scales, const Values* prior, double center, bool clip);
 
-  // Ends a subclass's constructor: ln u_k = log_prior(k, s_k) and eta_k = scaled_rate / s_k.
-  void start(FunctionRef<double(std::size_t, double)> log_prior, double scaled_rate);
+  // The ln u of an expert without weight: no total can bring it back, and its square is finite.
+  static constexpr double no_prior = -1e100;
 
-  const ScaleRange& range() const { return range_; }
+  // Ends a subclass's constructor: u_k = the prior's share * tilt(s_k), and eta_k = scaled_rate /
+  // s_k.
+  void start(const Values* prior, FunctionRef<double(double)> tilt, double scaled_rate);
+
+  const ScaleRange& limits() const { return limits_; }
   Columns columns(std::size_t first) const;
   Shift played() const { return *shift_; }  // After prepare_masses.
   void count_pass() { ++passes_; }
 
   // Throws for a loss that the subclass's pass did not admit, or for a child's.
-  void check_round(bool admitted, const Values& losses, Ids parents) const;
+  void check_round(bool admitted, const Round& round) const;
 
   // The lambda that normalises the terms of chunk(first, count) -> Moments at each trial Shift.
   template <class Chunk>
@@ -82,14 +87,18 @@ class MultiScale : public Learner {
   // Adds the losses, applies retune(Lanes) -> Retuned, and looks for the next lambda near `guess`.
   // `paid` is in the inner unit; the result is in the user's.
   template <class Retune>
-  double commit(const Values& losses, Ids parents, double paid, Shift guess, const Retune& retune);
+  double commit(const Round& round, double paid, Shift guess, const Retune& retune);
 
   // The lambda of the coming round without a hint, or a guess at it.
   Shift anchor() const { return anchor_; }
 
   void reserve(std::size_t experts, std::size_t rounds) override;
-  void inherit(Ids parents) override;
-  void check(const Values& losses) const override { range_.check("loss", losses, scales_.data()); }
+  std::optional<double> pay(const Values& losses, const Values* awake) override;  // Refuses.
+  std::optional<double> idle_loss(const Values&) const override { return center(); }
+  void inherit(const Births& births) override;
+  void drop(Ids ids) override;
+  void write_regrets(std::size_t first, std::size_t count, double* out) const override;
+  void check(const Values& losses) const override { limits_.check("loss", losses, scales_.data()); }
   void archive_state(Archive& archive) override;
 
   double series_unit_ = 1;  // Brings s eta to 1 or below, where a subclass lets it grow.
@@ -100,11 +109,12 @@ class MultiScale : public Learner {
 
   normaliser::Moments moments_at(Shift shift);
   Shift solve_from(Shift guess, const normaliser::Moments& moments);
-  void split(Ids parents);
+  void split(const Births& births);
+  void take_hint(const Values& hint);
   void convert(const Buffer<>& column, double factor, double* out) const;
 
   Buffer<> scales_;
-  ScaleRange range_;
+  ScaleRange limits_;
   // What rounding takes from a total goes to its margin, so that their sum is compensated for free.
   Buffer<> log_priors_, rates_, totals_, margins_;
   Buffer<> hints_;  // Empty unless a hint is pending.
@@ -135,14 +145,13 @@ normaliser::Moments MultiScale::gather(const Chunk& chunk) {
 }
 
 template <class Retune>
-double MultiScale::commit(const Values& losses, Ids parents, double paid, Shift guess,
-                          const Retune& retune) {
+double MultiScale::commit(const Round& round, double paid, Shift guess, const Retune& retune) {
   // After a hinted round another hint is likely, and then nobody needs the lambda without one.
   const bool solve_now = hints_.size() == 0;
   hints_.resize(0);
   const auto moments = gather([&](std::size_t first, std::size_t count) {
-    return losses.slice(first, count).visit([&](const auto* chunk) {
-      const auto advance = [chunk, guess, retune, range = range_, from = columns(first),
+    return round.losses.slice(first, count).visit([&](const auto* chunk) {
+      const auto advance = [chunk, guess, retune, range = limits_, from = columns(first),
                             rates = &rates_[first], totals = &totals_[first],
                             margins = &margins_[first]](auto at) {
         Lanes experts = from.load(at);
@@ -162,8 +171,8 @@ double MultiScale::commit(const Values& losses, Ids parents, double paid, Shift 
   shift_ = solve_now ? std::optional(solve_from(guess, moments)) : std::nullopt;
   anchor_ = shift_.value_or(guess);
   paid_.add(paid);
-  split(parents);
-  return range_.center() + paid * range_.unit();
+  split(round.births);
+  return limits_.center() + paid * limits_.unit();
 }
 
 }  // namespace hedgerow

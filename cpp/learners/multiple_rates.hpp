@@ -14,20 +14,29 @@ namespace hedgerow {
 template <class Gain>
 class MultipleRates final : public RegretLearner {
  public:
-  MultipleRates(std::size_t experts, double forgetting)
-      : RegretLearner(experts, forgetting,
+  MultipleRates(const Founding& founding, double forgetting)
+      : RegretLearner(founding, forgetting,
                       {{"gains", 1}, {"squares", 2}, {"peaks", 1}, {"rates", 0}}) {}
 
   [[gnu::flatten]] void masses(std::size_t first, std::size_t count, double* out) const override {
-    if (range() == 0) return void(std::fill_n(out, count, 1.0));
+    if (peak() == 0) return void(std::fill_n(out, count, 1.0));
     const double* gain = column(gains) + first;
     const double* rate = column(rates) + first;
-    const double shift = shift_, bound = range();
+    const double shift = shift_, bound = peak();
     simd::for_vectors(count, [&](auto at) {
       const simd::Vec eta = at.load(rate);
       at.store(out, eta * bound *
                         simd::exp_unchecked(simd::min(eta * at.load(gain) - shift, simd::Vec{})));
     });
+  }
+
+  double depths(std::size_t first, std::size_t count, double* out) const override {
+    if (peak() == 0) return RegretLearner::depths(first, count, out);
+    simd::for_vectors(count, [&](auto at) {
+      const simd::Vec eta = at.load(column(rates) + first, 1);
+      at.store(out, -(eta * at.load(column(gains) + first) + simd::log_of_any(eta)));
+    });
+    return 1;
   }
 
  private:
@@ -37,7 +46,7 @@ class MultipleRates final : public RegretLearner {
   auto rate_formula(std::size_t count) const {
     using namespace simd;
     const double log_size = std::log(static_cast<double>(std::max<std::size_t>(count, 2)));
-    return [per_log = 1 / log_size, least_peak = splat(range() / 4),
+    return [per_log = 1 / log_size, least_peak = splat(peak() / 4),
             least_square = splat(energy() / 16)](Vec peak, Vec square) {
       return 1.0 / max(2.0 * max(peak, least_peak), sqrt(max(square, least_square) * per_log));
     };
@@ -48,16 +57,16 @@ class MultipleRates final : public RegretLearner {
                                      const Formula rate_of) {
     using namespace simd;
     double *gain = column(gains) + first, *square = column(squares) + first;
-    double *peak = column(peaks) + first, *rate = column(rates) + first;
+    double *own_peak = column(peaks) + first, *rate = column(rates) + first;
     const double unit = scale(), kept = memory(), root_kept = std::sqrt(kept);
     Vec best = splat(-infinity);
     for_vectors(count, [&](auto at) {
       const Vec regret = at.load(regrets + first) * unit;
-      const Vec new_peak = max(at.load(peak) * root_kept + floor, abs(regret));
+      const Vec new_peak = max(at.load(own_peak) * root_kept + floor, abs(regret));
       const Vec new_square = (at.load(square) * kept + floor) + regret * regret;
       const Vec eta = rate_of(new_peak, new_square);
       const Vec new_gain = (at.load(gain) * kept - floor) + Gain::of(regret, eta);
-      at.store(peak, new_peak);
+      at.store(own_peak, new_peak);
       at.store(square, new_square);
       at.store(rate, eta);
       at.store(gain, new_gain);
@@ -71,11 +80,11 @@ class MultipleRates final : public RegretLearner {
     shift_ = reduce_chunks(
         count,
         [&](std::size_t first, std::size_t n) { return step_chunk(regrets, first, n, rate_of); },
-        [](double a, double b) { return std::max(a, b); });
+        greater);
   }
 
   void start(std::size_t expert) override {
-    if (range() > 0) column(rates)[expert] = rate_formula(size())(simd::Vec{}, simd::Vec{})[0];
+    if (peak() > 0) column(rates)[expert] = rate_formula(size())(simd::Vec{}, simd::Vec{})[0];
   }
 
   void refresh(std::size_t count) override {

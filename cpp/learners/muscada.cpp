@@ -11,21 +11,6 @@ using muscada_clock::rows;
 using muscada_clock::Sums;
 using simd::Vec;
 
-// The sum of a valid prior.
-double checked_sum(const Values& prior) {
-  CompensatedSum<> total;
-  for (std::size_t expert = 0; expert < prior.size; ++expert) {
-    const double share = prior[expert];
-    if (!(share > 0 && share < infinity)) {
-      throw BadValue("prior", expert, share, "finite and above 0");
-    }
-    total.add(share);
-  }
-  if (std::abs(total.value() - 1) <= 1e-6) return total.value();
-  throw std::invalid_argument("the prior sums to " + to_text(total.head) +
-                              ", but it must sum to 1: divide it by its sum");
-}
-
 // e^z - 1 for |z| <= 1, within a relative 3e-14: Taylor's series for z / 4, doubled twice.
 HEDGEROW_INLINE Vec small_expm1(Vec z) {
   const Vec t = z * 0.25, t2 = t * t;
@@ -89,16 +74,10 @@ class MomentTracker {
 
 }  // namespace
 
-Muscada::Muscada(const Values& scales, const std::optional<Values>& prior, double center, bool clip)
-    : MultiScale(scales, center, clip) {
-  if (prior) check_length("prior weights", prior->size, size());
-  const double total = prior ? checked_sum(*prior) : static_cast<double>(size());
+Muscada::Muscada(const Values& scales, const Values* prior, double center, bool clip)
+    : MultiScale(scales, prior, center, clip) {
   const double smallest = least_of(columns(0).scale, size());
-  const auto log_prior = [&](std::size_t expert, double scale) {
-    const double share = std::log(smallest / (scale * total));
-    return prior ? share + std::log((*prior)[expert]) : share;  // Their product could underflow.
-  };
-  start(log_prior, 0.5);
+  start(prior, [=](double scale) { return smallest / scale; }, 0.5);
 }
 
 template <class Loss>
@@ -107,7 +86,7 @@ template <class Loss>
   using namespace simd;
   using normaliser::absent;
   const Columns from = columns(first);
-  const ScaleRange limits = range();
+  const ScaleRange limits = MultiScale::limits();
   const Shift shift = played();
   const double c = point.shift.minus(shift);
   // An expert counts by its weight times its scale.
@@ -180,7 +159,8 @@ Shift Muscada::minimise(const Values& losses, Point point) {
   return normalise(point.shift, [&](Shift shift, std::size_t first, std::size_t count) {
     alignas(64) double scratch[chunk_size];
     const double* chunk = losses.slice(first, count).as_doubles(scratch);
-    const auto term = [chunk, shift, point, limits = range(), from = columns(first)](auto at) {
+    const auto term = [chunk, shift, point, limits = this->limits(),
+                       from = columns(first)](auto at) {
       const Lanes experts = from.load(at);
       const Vec step = limits.inner(at.load(chunk), experts.scale) +
                        experts.scale * (experts.scale * experts.rate) * point.dv;
@@ -190,12 +170,13 @@ Shift Muscada::minimise(const Values& losses, Point point) {
   });
 }
 
-double Muscada::play(const Values& losses, Ids parents) {
+double Muscada::play(const Round& round) {
+  const Values& losses = round.losses;
   prepare_masses();
   const Shift shift = played();
   const Point guess{shift.moved(usual_c_), usual_dv_};
   const Sums sums = read_round(losses, guess);
-  check_round(sums.admitted, losses, parents);
+  check_round(sums.admitted, round);
   const auto [point, smooth] = muscada_clock::solve(
       shift, clock(), guess, sums, [&](Point trial) { return read_round(losses, trial); },
       [&](Point trial) { return minimise(losses, trial); });
@@ -209,8 +190,7 @@ double Muscada::play(const Values& losses, Ids parents) {
     return Retuned{experts.scale * (experts.scale * experts.rate) * dv,
                    simd::min(rate, experts.rate)};
   };
-  const double paid =
-      commit(losses, parents, sums.paid / sums.mass, point.shift.moved(drift_ * dv), retune);
+  const double paid = commit(round, sums.paid / sums.mass, point.shift.moved(drift_ * dv), retune);
 
   usual_c_ = smooth ? usual_c_ + (point.shift.minus(shift) - usual_c_) / 4 : 0;
   usual_dv_ += (std::min(dv, 1.0) - usual_dv_) / 2;
@@ -218,7 +198,15 @@ double Muscada::play(const Values& losses, Ids parents) {
   return paid;
 }
 
-void Muscada::regret_bound(double* out) const {
+void Muscada::drop(Ids ids) {
+  for (const std::int64_t id : ids) {
+    const Columns expert = columns(static_cast<std::size_t>(id));
+    retired_cost_ += std::exp(*expert.log_prior) / *expert.rate;
+  }
+  MultiScale::drop(ids);
+}
+
+void Muscada::write_bounds(double* out) const {
   const auto prior_cost = [&](std::size_t first, std::size_t count) {
     Vec total{};
     simd::for_vectors(count, [&, from = columns(first)](auto at) {
@@ -227,8 +215,8 @@ void Muscada::regret_bound(double* out) const {
     });
     return simd::sum(total);
   };
-  const double shared = reduce_chunks(size(), prior_cost, [](double a, double b) { return a + b; });
-  for_chunks(size(), [&, unit = range().unit()](std::size_t first, std::size_t count) {
+  const double shared = retired_cost_ + reduce_chunks(size(), prior_cost, std::plus<>());
+  for_chunks(size(), [&, unit = limits().unit()](std::size_t first, std::size_t count) {
     simd::for_vectors(count, [&, from = columns(first)](auto at) {
       const Lanes experts = from.load(at);
       at.store(out + first, (experts.margin - experts.log_prior / experts.rate + shared) * unit);
@@ -242,6 +230,8 @@ void Muscada::archive_state(Archive& archive) {
   archive.field("usual_c", usual_c_);
   archive.field("usual_dv", usual_dv_);
   archive.field("drift", drift_);
+  archive.field("retired_cost", retired_cost_);
+  archive.require(retired_cost_ >= 0 && retired_cost_ < 1e60, "the bound is invalid");
   archive.require(clock() >= 0 && clock() < 1e30, "the clock is invalid");
   archive.require(usual_dv_ >= 0 && usual_dv_ <= 1 && std::abs(usual_c_) + std::abs(drift_) < 1e40,
                   "a warm start is invalid");

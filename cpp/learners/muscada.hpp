@@ -11,14 +11,15 @@ namespace hedgerow {
 class Muscada final : public MultiScale {
  public:
   // Without a prior, it is uniform.
-  explicit Muscada(const Values& scales, const std::optional<Values>& prior = {}, double center = 0,
+  explicit Muscada(const Values& scales, const Values* prior = nullptr, double center = 0,
                    bool clip = false);
 
   double clock() const { return clock_.value(); }  // v
-  void regret_bound(double* out) const override;
 
  private:
-  double play(const Values& losses, Ids parents) override;
+  double play(const Round& round) override;
+  void drop(Ids ids) override;
+  void write_bounds(double* out) const override;
   void archive_state(Archive& archive) override;
 
   muscada_clock::Sums read_round(const Values& losses, muscada_clock::Point point);
@@ -29,6 +30,7 @@ class Muscada final : public MultiScale {
                                  muscada_clock::Point point) const;
 
   CompensatedSum<> clock_;
+  double retired_cost_ = 0;  // The sum of u / eta over the retired, as it stood when they left.
 
   // Warm starts: running means of c and dv, and what lower rates last added to lambda per unit of
   // v.

@@ -8,16 +8,14 @@ namespace hedgerow {
 // total is that plus an offset, which only branching touches, so a round costs nothing extra.
 class OffsetWeights : public ExponentialWeights {
  public:
-  void regret(double* out) const override {
-    ExponentialWeights::regret(out);
-    for_chunks(size(), [out, offsets = offsets_.data()](std::size_t first, std::size_t count) {
-      for (std::size_t i = first; i < first + count; ++i) out[i] -= offsets[i];
-    });
-  }
+  OffsetWeights(std::size_t experts, const Values* prior, const HedgeRule& rule)
+      : ExponentialWeights(experts, prior, rule), offsets_(experts, 0.0) {}
 
  protected:
-  OffsetWeights(std::size_t experts, const LossRange& range)
-      : ExponentialWeights(experts, range, false), offsets_(experts, 0.0) {}
+  void write_regrets(std::size_t first, std::size_t count, double* out) const override {
+    ExponentialWeights::write_regrets(first, count, out);
+    for (std::size_t i = 0; i < count; ++i) out[i] -= offsets_[first + i];
+  }
 
   double offset(std::size_t expert) const { return offsets_[expert]; }
 
@@ -27,10 +25,7 @@ class OffsetWeights : public ExponentialWeights {
     offsets_[expert] -= change;
   }
 
-  void copy_offsets(Ids parents) {
-    offsets_.resize(size() + parents.size());
-    copy_to_children(offsets_.data(), size(), parents);
-  }
+  void copy_offsets(const Births& births) { births.copy(offsets_); }
 
   void reserve(std::size_t experts, std::size_t rounds) override {
     ExponentialWeights::reserve(experts, rounds);

@@ -3,7 +3,7 @@
 #include <functional>
 #include <numeric>
 
-#include "learners/loss_range.hpp"
+#include "learners/masses.hpp"
 #include "numerics/reductions.hpp"
 
 namespace hedgerow {
@@ -12,24 +12,28 @@ namespace {
 // `sample` and `top` note one number for each block, then look only inside the blocks that matter.
 constexpr std::size_t block_size = 256;
 
+Masses masses_among(Learner& learner, const Values* awake) {
+  if (awake) check_awake(*awake, learner.size());
+  return Masses(learner, awake);
+}
+
 // Calls note(block, masses, count) for every block, and returns the total mass.
 template <class Note>
-double survey(Learner& learner, const Note& note) {
-  learner.prepare_masses();
+double survey(Masses& all, const Note& note) {
   const auto visit = [&](std::size_t first, std::size_t count) {
     alignas(64) double masses[chunk_size];
-    learner.masses(first, count, masses);
+    all.write(first, count, masses);
     for (std::size_t at = 0; at < count; at += block_size) {
       note((first + at) / block_size, masses + at, std::min(block_size, count - at));
     }
     return sum_of(masses, count);
   };
-  return reduce_chunks(learner.size(), visit, std::plus<>());
+  return all.total([&] { return reduce_chunks(all.size(), visit, std::plus<>(), all.cost()); });
 }
 
-std::size_t block_masses(const Learner& learner, std::size_t block, double* out) {
-  const std::size_t count = std::min(block_size, learner.size() - block * block_size);
-  learner.masses(block * block_size, count, out);
+std::size_t block_masses(const Masses& all, std::size_t block, double* out) {
+  const std::size_t count = std::min(block_size, all.size() - block * block_size);
+  all.write(block * block_size, count, out);
   return count;
 }
 
@@ -62,61 +66,52 @@ Ranked keep_best(Buffer<Ranked>& entries, std::size_t count) {
 
 }  // namespace
 
-void write_weights(Learner& learner, double* out) {
-  learner.prepare_masses();
+void write_weights(Learner& learner, double* out, const Values* awake) {
+  Masses all = masses_among(learner, awake);
   const auto write = [&](std::size_t first, std::size_t count) {
-    learner.masses(first, count, out + first);
+    // `out` has no room past its end, so the last few go by way of a whole vector.
+    const std::size_t rest = count % simd::lanes, whole = count - rest;
+    double last[simd::lanes];
+    if (whole) all.write(first, whole, out + first);
+    if (rest) all.write(first + whole, rest, last);
+    std::copy_n(last, rest, out + first + whole);
     return sum_of(out + first, count);
   };
-  const double total = reduce_chunks(learner.size(), write, std::plus<>());
-  for_chunks(learner.size(), [out, total](std::size_t first, std::size_t count) {
+  const double total = all.total([&] { return reduce_chunks(all.size(), write, std::plus<>()); });
+  for_chunks(all.size(), [out, total](std::size_t first, std::size_t count) {
     for (std::size_t i = first; i < first + count; ++i) out[i] /= total;
   });
 }
 
-double mix(Learner& learner, const Values& forecasts) {
-  check_length("forecasts", forecasts.size, learner.size());
-  learner.prepare_masses();
-  struct Sums {
-    double mass, weighted;
-    Extent extent;
+void weights_of(Learner& learner, Ids ids, double* out, const Values* awake) {
+  check_ids("ids", ids, learner.size());
+  Masses all = masses_among(learner, awake);
+  const double total = survey(all, [](auto...) {});
+  const auto look_up = [&](std::size_t first, std::size_t count) {
+    for (std::size_t k = first; k < first + count; ++k) {
+      double mass[simd::lanes];
+      all.write(static_cast<std::size_t>(ids[k]), 1, mass);
+      out[k] = mass[0] / total;
+    }
   };
-  const auto weigh = [&](std::size_t first, std::size_t count) {
-    return forecasts.slice(first, count).visit([&](const auto* chunk) {
-      simd::Vec mass{}, weighted{};
-      ExtentTracker tracker;
-      // Block by block, so that the forecasts arrive from memory while the masses are computed.
-      for (std::size_t done = 0; done < count; done += block_size) {
-        const std::size_t length = std::min(block_size, count - done);
-        for (std::size_t i = 0; i < length; i += 8) __builtin_prefetch(chunk + done + i);
-        alignas(64) double masses[block_size];
-        learner.masses(first + done, length, masses);
-        simd::for_vectors(length, [&](auto at) {
-          const simd::Vec forecast = at.load(chunk + done, chunk[0]);
-          tracker.see(forecast);
-          mass += at.load(masses);
-          weighted += at.load(masses) * forecast;
-        });
-      }
-      return Sums{simd::sum(mass), simd::sum(weighted), tracker.extent()};
-    });
-  };
-  const Sums sums = reduce_chunks(learner.size(), weigh, [](const Sums& a, const Sums& b) {
-    return Sums{a.mass + b.mass, a.weighted + b.weighted, a.extent.merged(b.extent)};
-  });
-  try {
-    if (const LossRange finite; !finite.admits(sums.extent)) finite.refuse(forecasts);
-  } catch (const BadValue& error) {
-    throw BadValue("forecast", error.expert, error.value, error.wanted);
-  }
-  // Experts who all agree get their own answer, not one a rounding away.
-  return std::clamp(sums.weighted / sums.mass, sums.extent.lowest, sums.extent.highest);
+  for_chunks(ids.size(), look_up, 16);
 }
 
-void sample(Learner& learner, std::span<const double> draws, std::int64_t* ids) {
+double mix(Learner& learner, const Values& forecasts, const Values* awake, Interval within) {
+  check_length("forecasts", forecasts.size, learner.size());
+  Masses all = masses_among(learner, awake);
+  if (within) return all.weigh(forecasts, Within{within->first, within->second}).mean();
+  const Payment payment = all.weigh(forecasts);
+  if (!LossRange().admits(payment.values)) all.check_finite("forecast", forecasts);
+  return payment.mean();
+}
+
+void sample(Learner& learner, std::span<const double> draws, std::int64_t* ids,
+            const Values* awake) {
+  Masses all = masses_among(learner, awake);
   const std::size_t blocks = pieces(learner.size(), block_size);
   Buffer<> totals(blocks);
-  survey(learner, [&](std::size_t block, const double* masses, std::size_t count) {
+  survey(all, [&](std::size_t block, const double* masses, std::size_t count) {
     totals[block] = sum_of(masses, count);
   });
   std::partial_sum(totals.begin(), totals.end(), totals.begin());
@@ -136,7 +131,7 @@ void sample(Learner& learner, std::span<const double> draws, std::int64_t* ids) 
   parallel_for(blocks, 64 * draws.size(), [&](std::size_t block) {
     if (starts[block] == starts[block + 1]) return;
     alignas(64) double running[block_size];
-    const std::size_t count = block_masses(learner, block, running);
+    const std::size_t count = block_masses(all, block, running);
     std::partial_sum(running, running + count, running);
     const double before = block ? totals[block - 1] : 0;
     for (std::size_t at = starts[block]; at < starts[block + 1]; ++at) {
@@ -146,10 +141,12 @@ void sample(Learner& learner, std::span<const double> draws, std::int64_t* ids) 
   });
 }
 
-void top(Learner& learner, std::size_t count, std::int64_t* ids, double* weights) {
+void top(Learner& learner, std::size_t count, std::int64_t* ids, double* weights,
+         const Values* awake) {
+  Masses all = masses_among(learner, awake);
   if (count == 0) return;
   Buffer<Ranked> blocks(pieces(learner.size(), block_size));
-  const double total = survey(learner, [&](std::size_t block, const double* masses, std::size_t n) {
+  const double total = survey(all, [&](std::size_t block, const double* masses, std::size_t n) {
     blocks[block] = {greatest_of(masses, n), block * block_size + n};
   });
 
@@ -162,7 +159,7 @@ void top(Learner& learner, std::size_t count, std::int64_t* ids, double* weights
   for (const Ranked& heaviest : blocks) {
     const std::size_t block = (heaviest.id - 1) / block_size;
     alignas(64) double masses[block_size];
-    const std::size_t length = block_masses(learner, block, masses);
+    const std::size_t length = block_masses(all, block, masses);
     for (std::size_t i = 0; i < length; ++i) {
       if (masses[i] < bar.mass) continue;
       if (const Ranked entry{masses[i], block * block_size + i}; entry < bar) best.push_back(entry);

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "learners/learner.hpp"
-#include "learners/loss_range.hpp"
 #include "numerics/padding.hpp"
 
 namespace hedgerow {
@@ -14,14 +12,10 @@ namespace hedgerow {
 // to whole vectors with zeros. Masses must be of order 1, so that a sum of mass * loss is finite.
 class RegretLearner : public Learner {
  public:
-  // Learns from regrets that the caller worked out, padded with zeros; `largest` is the greatest
-  // magnitude among them. No loss is paid, so the counts and `regret` do not move.
-  void learn(const double* regrets, double largest) { advance(regrets, size(), largest); }
-
-  // Makes `expert`, which may be size(), a copy of `parent`, or else one that has always slept.
-  void place(std::size_t expert, std::optional<std::size_t> parent);
-
-  void regret(double* out) const override { std::copy_n(regret_.data(), size(), out); }
+  // Takes the regrets as they are. No loss is paid, so the counts and `regret` do not move.
+  void take_regrets(double* regrets, double largest, double = 0) final {
+    advance(regrets, size(), largest);
+  }
 
  protected:
   struct Column {
@@ -30,10 +24,10 @@ class RegretLearner : public Learner {
     Buffer<> values{};
   };
 
-  RegretLearner(std::size_t experts, double forgetting, std::vector<Column> columns);
+  RegretLearner(const Founding& founding, double forgetting, std::vector<Column> columns);
 
   // Updates the columns of `count` experts. Regrets are to be multiplied by scale(), as `largest`
-  // has been. range() already includes this round.
+  // has been. peak() already includes this round.
   virtual void step(const double* regrets, std::size_t count, double largest) = 0;
 
   // Works out what `masses` needs from the columns, after anything but `step` has changed them.
@@ -48,7 +42,7 @@ class RegretLearner : public Learner {
   // The state is kept in a unit, a power of two, in which squares neither overflow nor vanish.
   double scale() const { return scale_; }
   double memory() const { return memory_; }  // What a sum keeps from one round to the next.
-  double range() const { return range_; }    // The largest regret remembered; 0 before any.
+  double peak() const { return peak_; }      // The largest regret remembered; 0 before any.
   double energy() const { return energy_; }  // The sum of each round's largest squared regret.
 
   // Added to a fading sum, this stops it short of the subnormal numbers, which are slow.
@@ -58,28 +52,31 @@ class RegretLearner : public Learner {
 
  private:
   void reserve(std::size_t experts, std::size_t rounds) override;
-  double play(const Values& losses, Ids parents) override;
-  void inherit(Ids parents) override;
-  void check(const Values& losses) const override { LossRange().check(losses); }
+  double play(const Round& round) override;
+  void inherit(const Births& births) override;
+  void forget(std::size_t expert) override;
+  void write_regrets(std::size_t first, std::size_t count, double* out) const override {
+    std::copy_n(&regret_[first], count, out);
+  }
 
   void advance(const double* regrets, std::size_t count, double largest) {
-    range_ = std::max(range_ * root_memory_, range_ > 0 ? 0x1p-200 : 0);
-    const double reach = std::max(range_, largest * scale_);
+    peak_ = std::max(peak_ * root_memory_, peak_ > 0 ? 0x1p-200 : 0);
+    const double reach = std::max(peak_, largest * scale_);
     if (largest > 0 && !(reach > 0x1p-100 && reach < 0x1p100)) change_unit(count, largest);
     largest *= scale_;
-    range_ = std::max(range_, largest);
-    if (range_ == 0) return;
+    peak_ = std::max(peak_, largest);
+    if (peak_ == 0) return;
     energy_ = energy_ * memory_ + largest * largest + floor;
     step(regrets, count, largest);
   }
 
   void change_unit(std::size_t count, double largest);
-  void copy_columns(Ids parents);
 
   std::vector<Column> columns_;
   Buffer<> regret_, scratch_;
+  Buffer<> peaks_;  // Each chunk's largest regret; held so that a commit needs no memory.
   double memory_, root_memory_;
-  double scale_ = 1, range_ = 0, energy_ = 0;
+  double scale_ = 1, peak_ = 0, energy_ = 0;
 };
 
 }  // namespace hedgerow

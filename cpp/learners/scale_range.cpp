@@ -84,15 +84,19 @@ void ScaleRange::refuse(const char* noun, const Values& values, const double* sc
   throw std::invalid_argument("the array changed while it was being read");
 }
 
+void ScaleRange::survey(const Buffer<>& scales) {
+  const auto [smallest, largest] = extent_of(Values::of(scales.data(), scales.size()));
+  Archive::require(smallest >= 1e-16 && largest <= 1e16, "a scale is invalid");
+  log_ratio_ = std::log(largest / smallest);
+}
+
 void ScaleRange::archive(Archive& archive, const Buffer<>& scales) {
   archive.field("center", center_);
   archive.field("unit", unit_);
   if (!archive.loading()) return;
-  const auto [smallest, largest] = extent_of(Values::of(scales.data(), scales.size()));
-  archive.require(smallest >= 1e-16 && largest <= 1e16, "a scale is invalid");
+  survey(scales);
   archive.require(unit_ >= min_scale / 2 && unit_ <= max_loss * 2, "the unit is invalid");
   per_unit_ = 1 / unit_;
-  log_ratio_ = std::log(largest / smallest);
   set_center(center_);
 }
 

@@ -40,6 +40,9 @@ class ScaleRange {
   // The same, when the caller has seen that there is one.
   [[noreturn]] void refuse(const char* noun, const Values& values, const double* scales) const;
 
+  // Notes the scales again, after some have been replaced.
+  void survey(const Buffer<>& scales);
+
   void archive(Archive& archive, const Buffer<>& scales);
 
  private:

@@ -9,47 +9,39 @@ namespace hedgerow {
 // that no number of splits makes it underflow.
 class SplitHedge final : public OffsetWeights {
  public:
-  SplitHedge(std::size_t experts, double eta, const LossRange& range)
-      : OffsetWeights(experts, range),
-        eta_(eta),
-        founding_cost_(std::log(static_cast<double>(experts)) / eta) {}
-
-  // Splitting keeps the sum of the weights, so the bound is Hedge's with the share as the prior.
-  void regret_bound(double* out) const override {
-    const double common = tally().mixability_gap + founding_cost_;
-    for (std::size_t i = 0; i < size(); ++i) out[i] = common - offset(i);
-  }
+  SplitHedge(std::size_t experts, const Values* prior, const HedgeRule& rule)
+      : OffsetWeights(experts, prior, rule),
+        eta_(rule.eta.value()),
+        founding_cost_(std::log(standing().sum()) / eta_) {}
 
  private:
-  double rate(const Tally&) const override { return eta_; }
-
-  void reserve(std::size_t experts, std::size_t rounds) override {
-    OffsetWeights::reserve(experts, rounds);
-    sorted_parents_.resize(experts - size());
+  // Splitting keeps the sum of the weights, so the bound is Hedge's with the share as the prior.
+  void write_bounds(double* out) const override {
+    const double common = books().mixability_gap + founding_cost_;
+    for (std::size_t i = 0; i < size(); ++i) out[i] = common - offset(i);
+    for (std::size_t i = 0; standing().priors() && i < size(); ++i) {
+      out[i] -= std::log(standing().prior(i)) / eta_;
+    }
   }
 
-  double play(const Values& losses, Ids parents) override {
-    if (parents.empty()) return OffsetWeights::play(losses, {});
-    if (!range().admits(extent_of(losses.slice(size(), parents.size())))) range().refuse(losses);
-    const double paid = OffsetWeights::play(losses.slice(0, size()), {});
-    inherit(parents);
+  double play(const Round& round) override {
+    if (round.births.empty()) return OffsetWeights::play(round);
+    const Values children = round.losses.slice(size(), round.births.parents.size());
+    if (!range().admits(extent_of(children))) range().refuse(round.losses);
+    const double paid = OffsetWeights::play({round.losses.slice(0, size()), {size()}});
+    inherit(round.births);
     return paid;
   }
 
-  void inherit(Ids parents) override {
-    std::ranges::copy(parents, sorted_parents_.begin());
-    std::ranges::sort(sorted_parents_);
+  void inherit(const Births& births) override {
     bool leader_split = false;
-    for (auto* run = sorted_parents_.begin(); run != sorted_parents_.end();) {
-      auto* const next = std::upper_bound(run, sorted_parents_.end(), *run);
-      const auto parent = static_cast<std::size_t>(*run);
-      leader_split |= totals()[parent] == tally().least;
-      move_total(parent, std::log1p(static_cast<double>(next - run)) / eta_);
-      run = next;
-    }
-    OffsetWeights::inherit(parents);
-    copy_offsets(parents);
+    births.for_families(scratch(), [&](std::size_t parent, double family) {
+      leader_split |= totals()[parent] == books().least;
+      move_total(parent, std::log(family) / eta_);
+    });
     if (leader_split) find_least();
+    OffsetWeights::inherit(births);
+    copy_offsets(births);
   }
 
   void archive_state(Archive& archive) override {
@@ -58,7 +50,6 @@ class SplitHedge final : public OffsetWeights {
   }
 
   double eta_, founding_cost_;
-  Buffer<std::int64_t> sorted_parents_;
 };
 
 }  // namespace hedgerow

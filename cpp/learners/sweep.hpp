@@ -1,13 +1,10 @@
 // One round of exponential weights in one pass: check, weigh, sum, add, and find the next leader.
 #pragma once
 
-#include "learners/loss_range.hpp"
+#include "learners/hedge.hpp"
 #include "numerics/log_sum_exp.hpp"
 
 namespace hedgerow {
-
-// The rate at which only the leaders have weight. Infinity would give them 0 * inf.
-inline constexpr double leaders_only = std::numeric_limits<double>::max();
 
 // The most rounds between two takings of the least total off all totals.
 inline constexpr std::size_t rounds_in_a_tile = 1024;
@@ -25,8 +22,9 @@ struct Sweep {
     const double mine = before.factor_to(lower, rate), theirs = other.before.factor_to(lower, rate);
     return {{lower, before.mass * mine + other.before.mass * theirs},
             weighted_loss * mine + other.weighted_loss * theirs,
-            after.mass > 0 ? after.merged(other.after, rate)
-                           : ShiftedSum{std::min(after.shift, other.after.shift), 0},
+            after.mass + other.after.mass > 0
+                ? after.merged(other.after, rate)
+                : ShiftedSum{std::min(after.shift, other.after.shift), 0},
             losses.merged(other.losses)};
   }
 
@@ -48,7 +46,8 @@ struct SweepSettings {
   double least;  // No total is smaller.
   double base;   // Taken off every total, which keeps the leaders' small and so precise.
   bool wants_mass_after = false;
-  std::ptrdiff_t lookahead = 0;  // Bytes from these losses to those that will be read next.
+  std::ptrdiff_t lookahead = 0;    // Bytes from these losses to those that will be read next.
+  const double* priors = nullptr;  // If any. `least` then holds only where the prior is above 0.
 };
 
 // Whether nearly all weights seem to have underflowed, so that it pays to test each vector and skip
@@ -64,7 +63,7 @@ inline bool mostly_vanished(const double* totals, std::size_t count, const simd:
   return alive <= most_alive;
 }
 
-template <bool clamps, class T>
+template <bool clamps, bool has_priors, class T>
 [[gnu::flatten]] Sweep sweep_once(const double* totals, double* next, const T* losses,
                                   std::size_t count, const SweepSettings settings,
                                   const LossRange range) {
@@ -81,13 +80,14 @@ template <bool clamps, class T>
     highest = max(highest, raw);
     const Vec loss = (clamps ? range.clamp(raw) : raw) - origin;
     const Vec total = at.load(totals, settings.least);
-    const Vec gap = total - settings.least;
-    const Vec weight = skips && decay.vanishes(gap) ? Vec{} : at.keep(decay(gap));
+    const Vec prior = has_priors ? at.load(settings.priors) : splat(1);
+    const Vec gap = prior > 0 ? total - settings.least : splat(infinity);
+    const Vec weight = skips && decay.vanishes(gap) ? Vec{} : at.keep(decay(gap)) * prior;
     mass += weight;
     weighted += weight * loss;
     const Vec next_total = total - settings.base + loss;
     at.store(next, next_total);
-    next_least = min(next_least, at.keep(next_total, infinity));
+    next_least = min(next_least, prior > 0 ? at.keep(next_total, infinity) : splat(infinity));
   });
   Sweep result{{settings.least, sum(mass)},
                sum(weighted),
@@ -96,7 +96,8 @@ template <bool clamps, class T>
   // A NaN can slip past min and max, but not past the weighted sum.
   if (std::isnan(result.weighted_loss)) result.losses = {NAN, NAN};
   if (settings.wants_mass_after) {
-    result.after = shifted_sum(next, count, settings.rate, result.after.shift);
+    result.after = shifted_sum(next, count, settings.rate, result.after.shift,
+                               has_priors ? settings.priors : nullptr);
   }
   return result;
 }
@@ -108,27 +109,28 @@ Sweep sweep(const double* totals, double* next, const T* losses, std::size_t cou
             const SweepSettings& settings, const LossRange& range) {
   // Clamping is seldom needed, so go without it wherever a second try is possible.
   if (next != totals && !range.clips()) {
-    const Sweep unclamped = sweep_once<false>(totals, next, losses, count, settings, range);
+    const Sweep unclamped = sweep_once<false, false>(totals, next, losses, count, settings, range);
     if (range.contains(unclamped.losses)) return unclamped;
   }
-  return sweep_once<true>(totals, next, losses, count, settings, range);
+  return sweep_once<true, false>(totals, next, losses, count, settings, range);
 }
 
-// The same for at most one chunk of any values.
+// The same for at most one chunk of any values. Neither takes notice of priors.
 inline Sweep sweep_chunk(const double* totals, double* next, const Values& losses,
                          const SweepSettings& settings, const LossRange& range) {
   return losses.visit(
       [&](const auto* chunk) { return sweep(totals, next, chunk, losses.size, settings, range); });
 }
 
-// The same for any number of experts, on threads.
+// The same for any number of experts, with any priors, on threads.
 Sweep sweep_row(const double* totals, double* next, const Values& losses, SweepSettings settings,
                 const LossRange& range);
 
 // Several rounds at known rates, writing one Sweep a row. Each chunk of totals stays in cache
 // through all the rows. `least` and `base` apply to the first row.
 void sweep_rows(const double* totals, double* next, const Matrix& losses, const double* rates,
-                double least, double base, const LossRange& range, Sweep* out);
+                double least, double base, const LossRange& range, Sweep* out,
+                const double* priors = nullptr);
 
 // Writes exp(-rate (total - least)).
 [[gnu::flatten]] inline void exponential_masses(const double* totals, std::size_t count,

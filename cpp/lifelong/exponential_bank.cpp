@@ -2,10 +2,6 @@
 
 #include <atomic>
 
-#include "learners/ada_hedge.hpp"
-#include "learners/branching_hedge.hpp"
-#include "learners/hedge.hpp"
-#include "lifelong/archive_column.hpp"
 #include "numerics/log.hpp"
 #include "numerics/reductions.hpp"
 
@@ -47,19 +43,6 @@ struct ExponentialBank::Group {
   }
 };
 
-void ExponentialBank::Tally::begin_epoch(std::size_t predictors) {
-  close_epoch();
-  log_size = std::log(static_cast<double>(predictors));
-  branching_steps += !std::exchange(branched_since_round, 1U);
-}
-
-double ExponentialBank::rate(const Tally& tally, std::size_t rounds) const {
-  if (rule_ == RateRule::ada_hedge) return ada_hedge_rate(tally.log_size, tally.mixability_gap);
-  if (eta_) return *eta_;
-  if (rule_ == RateRule::hedge) return hedge_rate(tally.log_size, rounds + 1) / range_.width();
-  return branching_hedge_rate(tally.branching_steps, tally.log_size, rounds + 1) / range_.width();
-}
-
 void ExponentialBank::make_room(const Layout& layout) {
   next_totals_.resize(0);  // Nothing in the spares is worth copying.
   next_totals_.resize(layout.pairs());
@@ -77,10 +60,7 @@ void ExponentialBank::restart(const Layout& layout) {
   make_room(layout);
   layout.for_groups([&](std::size_t first, std::size_t end) {
     std::fill_n(&next_totals_[layout.start(first)], layout.start(end) - layout.start(first), 0);
-    for (std::size_t row = first; row < end; ++row) {
-      next_tallies_[row] = {};
-      if (layout.count(row) > 1) next_tallies_[row].begin_epoch(layout.count(row));
-    }
+    for (std::size_t row = first; row < end; ++row) next_tallies_[row] = Tally(layout.count(row));
   });
   commit();
 }
@@ -95,7 +75,7 @@ void ExponentialBank::restart(const Layout& layout) {
   Sweep* out = group.sweeps;
   for (std::size_t row = first; row < end; ++row) {
     next_tallies_[row] = tallies_[growth.source(row)];
-    rates[row - first] = rate(tallies_[growth.source(row)], rounds);
+    rates[row - first] = tallies_[growth.source(row)].rate(rule_, rounds);
   }
   const Layout &before = growth.before(), &after = growth.after();
   for (std::size_t row = first; row < end; ++row) {
@@ -127,17 +107,11 @@ void ExponentialBank::restart(const Layout& layout) {
 // Books a round, and returns the loss paid.
 HEDGEROW_INLINE double ExponentialBank::settle(const Group& group, std::size_t index,
                                                Tally& tally) const {
-  const Sweep& sweep = group.sweeps[index];
-  const double paid = sweep.paid(range_);
-  if (rule_ == RateRule::ada_hedge) {
-    tally.add_adaptive_round(paid, group.mix_losses[index]);
-  } else {
-    tally.add_round(group.rates[index], tally.log_size, sweep.losses, range_);
-  }
+  tally.bases += tally.least;
+  const double paid = tally.settle(rule_, group.sweeps[index], group.rates[index],
+                                   rule_.adaptive() ? group.mix_losses[index] : 0);
   tally.paid += paid;
-  tally.bases += std::exchange(tally.least, sweep.after.shift);
-  tally.branched_since_round = 0;
-  return range_.clamp(paid + range_.origin());
+  return rule_.range.clamp(paid + rule_.range.origin());
 }
 
 // New predictors start from their parents' totals before this round, then add their own losses.
@@ -150,26 +124,26 @@ bool ExponentialBank::play_children(const Values& losses, const Growth& growth, 
   std::ranges::transform(parents, children, [&](std::int64_t parent) { return totals[parent]; });
   const double least = tallies_[source].least;
   const Sweep sweep = sweep_row(children, children, losses.slice(elders, parents.size()),
-                                {0, least, least}, range_);
+                                {0, least, least}, rule_.range);
   Tally& tally = next_tallies_[row];
-  tally.least = tally.admit_children(tally.least, sweep.after.shift);
+  tally.admit_children(sweep.after.shift);
   tally.begin_epoch(losses.size);
-  return range_.admits(sweep.losses);
+  return rule_.range.admits(sweep.losses);
 }
 
 void ExponentialBank::play(const Table& losses, const Growth& growth, std::size_t rounds,
                            double* paid) {
   const Layout& layout = growth.after();
-  const bool adaptive = rule_ == RateRule::ada_hedge;
+  const bool adaptive = rule_.adaptive();
   make_room(layout);
   std::atomic<bool> refused = false;
   layout.for_groups([&](std::size_t first, std::size_t end) {
     Group group;
-    sweep_group(losses, growth, first, end, rounds, range_, adaptive, group);
+    sweep_group(losses, growth, first, end, rounds, rule_.range, adaptive, group);
     if (adaptive) group.find_mix_losses(end - first);
     for (std::size_t row = first; row < end; ++row) {
       const Sweep& sweep = group.sweeps[row - first];
-      if (!range_.admits(sweep.losses)) {
+      if (!rule_.range.admits(sweep.losses)) {
         refused = true;
         return;
       }
@@ -178,7 +152,7 @@ void ExponentialBank::play(const Table& losses, const Growth& growth, std::size_
       if (!play_children(losses.row(layout, row), growth, row)) refused = true;
     }
   });
-  if (refused) losses.refuse(layout, range_, "loss");
+  if (refused) losses.refuse(layout, rule_.range, "loss");
 }
 
 void ExponentialBank::branch(const Growth& growth) {
@@ -221,7 +195,7 @@ void ExponentialBank::mix(const Table& forecasts, const Layout& layout, std::siz
 void ExponentialBank::write_weights(const Layout& layout, std::size_t row, std::size_t rounds,
                                     double share, double* out) {
   const double* totals = &totals_[layout.start(row)];
-  const double row_rate = rate(tallies_[row], rounds);
+  const double row_rate = tallies_[row].rate(rule_, rounds);
   const auto fill = [&](std::size_t first, std::size_t count) {
     exponential_masses(totals + first, count, row_rate, tallies_[row].least, out + first);
     return sum_of(out + first, count);
@@ -234,27 +208,20 @@ void ExponentialBank::write_weights(const Layout& layout, std::size_t row, std::
 
 Score ExponentialBank::score(std::size_t row, std::size_t rounds) const {
   const Tally& tally = tallies_[row];
-  const double origins = static_cast<double>(rounds) * range_.origin();
-  return {tally.bases + tally.least + origins, tally.bound(rounds, range_) - tally.paid - origins};
+  const double origins = static_cast<double>(rounds) * rule_.range.origin();
+  return {tally.bases + tally.least + origins, tally.bound(rule_, rounds) - tally.paid - origins};
 }
 
 void ExponentialBank::archive(Archive& archive, const Layout& layout) {
   archive.field("totals", totals_, layout.pairs());
-  if (archive.loading()) tallies_ = Buffer<Tally>(layout.rows(), {});
-  archive_column(archive, "bases", tallies_, &Tally::bases);
-  archive_column(archive, "paid", tallies_, &Tally::paid);
-  archive_column(archive, "mixability_gap", tallies_, &Tally::mixability_gap);
-  archive_column(archive, "open_epoch_cost", tallies_, &Tally::open_epoch_cost);
-  archive_column(archive, "closed_epochs_cost", tallies_, &Tally::closed_epochs_cost);
-  archive_column(archive, "branching_steps", tallies_, &Tally::branching_steps);
-  archive_column(archive, "branched_since_round", tallies_, &Tally::branched_since_round);
-  if (!archive.loading()) return;
-  for (std::size_t row = 0; row < layout.rows(); ++row) {
-    Tally& tally = tallies_[row];
-    tally.least = extent_of(Values::of(&totals_[layout.start(row)], layout.count(row))).lowest;
-    tally.log_size = std::log(static_cast<double>(layout.count(row)));
-    archive.require(std::isfinite(tally.least + tally.bases + tally.paid), "a total is not finite");
-    archive.require(tally.mixability_gap >= 0, "a rate is invalid");
+  if (archive.loading()) tallies_ = Buffer<Tally>(layout.rows(), Tally());
+  const std::span<Tally> tallies(tallies_);
+  archive_column(archive, "bases", tallies, &Tally::bases);
+  archive_column(archive, "paid", tallies, &Tally::paid);
+  HedgeTally::archive(archive, tallies);
+  for (std::size_t row = 0; archive.loading() && row < layout.rows(); ++row) {
+    tallies[row].resume(&totals_[layout.start(row)], layout.count(row));
+    archive.require(std::isfinite(tallies[row].bases + tallies[row].paid), "a total is not finite");
   }
 }
 

@@ -1,20 +1,15 @@
 #pragma once
 
-#include "learners/hedge_bound.hpp"
-#include "learners/sweep.hpp"
+#include "learners/hedge_tally.hpp"
 #include "lifelong/predictor_bank.hpp"
 
 namespace hedgerow {
-
-enum class RateRule { branching_hedge, hedge, ada_hedge };
 
 // Exponential weights for every representation, with all totals in one array. A round reads it and
 // writes a spare in the grown layout, so branching needs no room between rows and no extra pass.
 class ExponentialBank final : public PredictorBank {
  public:
-  // Only Hedge takes an `eta`.
-  ExponentialBank(RateRule rule, std::optional<double> eta, const LossRange& range)
-      : rule_(rule), eta_(eta), range_(range) {}
+  explicit ExponentialBank(const HedgeRule& rule) : rule_(rule) {}
 
   void restart(const Layout& layout) override;
   void play(const Table& losses, const Growth& growth, std::size_t rounds, double* paid) override;
@@ -30,29 +25,21 @@ class ExponentialBank final : public PredictorBank {
  private:
   // A row's state beside its totals, in one cache line. Totals are kept relative to the leader's,
   // and losses to the range's origin.
-  struct Tally : HedgeBound {
-    double least = 0;  // The smallest total.
+  struct Tally : HedgeTally {
+    using HedgeTally::HedgeTally;
     double bases = 0;  // All that has been taken off every total.
     double paid = 0;
-    double log_size = 0;
-    std::uint32_t branching_steps = 0;
-    std::uint32_t branched_since_round = 0;  // 1 or 0.
-
-    void begin_epoch(std::size_t predictors);
   };
 
   struct Group;  // The rate and the sweep of each row in a group.
 
-  double rate(const Tally& tally, std::size_t rounds) const;
   void make_room(const Layout& layout);
   void sweep_group(const Table& values, const Growth& growth, std::size_t first, std::size_t end,
                    std::size_t rounds, const LossRange& range, bool wants_mass_after, Group& group);
   double settle(const Group& group, std::size_t index, Tally& tally) const;
   bool play_children(const Values& losses, const Growth& growth, std::size_t row);
 
-  RateRule rule_;
-  std::optional<double> eta_;
-  LossRange range_;
+  HedgeRule rule_;
   Buffer<> totals_, next_totals_;
   Buffer<Tally> tallies_, next_tallies_;
 };

@@ -103,14 +103,13 @@ void Table::check_shape(const Layout& layout, const std::string& noun) const {
 }
 
 void Table::refuse(const Layout& layout, const LossRange& range, const char* noun,
-                   const std::string& where) const {
+                   BadValue::Index round) const {
   for (std::size_t index = 0; index < layout.rows(); ++index) {
     try {
       range.check(row(layout, index));
-    } catch (const BadValue& bad) {
-      throw std::invalid_argument(where + "the " + noun + " of representation " + to_string(index) +
-                                  ", predictor " + to_string(bad.expert) + " is " +
-                                  to_text(bad.value) + ", but it must be " + bad.wanted);
+    } catch (BadValue& bad) {
+      bad.noun = noun, bad.representation = index, bad.row = round;
+      throw;
     }
   }
   throw std::invalid_argument("the values changed while they were being read");

@@ -91,7 +91,7 @@ class Table {
 
   // Throws for the first value that the range does not admit, which the caller has seen.
   [[noreturn]] void refuse(const Layout& layout, const LossRange& range, const char* noun,
-                           const std::string& where = "") const;
+                           BadValue::Index round = {}) const;
 
  private:
   enum class Form { matrix, rows, flat } form_;

@@ -6,10 +6,15 @@
 
 namespace hedgerow {
 
+std::shared_ptr<Learner> LearnerBank::make(std::size_t experts) {
+  std::shared_ptr<Learner> made = source_->make(experts);
+  has_guests_ |= made->is_guest();
+  return made;
+}
+
 void LearnerBank::restart(const Layout& layout) {
   std::vector<std::shared_ptr<Learner>> fresh(layout.rows());
-  for (std::size_t row = 0; row < layout.rows(); ++row)
-    fresh[row] = source_->make(layout.count(row));
+  for (std::size_t row = 0; row < layout.rows(); ++row) fresh[row] = make(layout.count(row));
   roots_ = layout.counts();
   learners_.swap(fresh);
 }
@@ -20,7 +25,7 @@ void LearnerBank::prepare(const Growth& growth) {
   roots_.resize(rows);
   for (std::size_t row = growth.before().rows(); row < rows; ++row) {
     roots_[row] = roots_[growth.source(row)];
-    learners_[row] = source_->make(static_cast<std::size_t>(roots_[row]));
+    learners_[row] = make(static_cast<std::size_t>(roots_[row]));
     source_->copy_state(*learners_[growth.source(row)], *learners_[row]);
   }
   for (std::size_t row = 0; row < rows; ++row)
@@ -51,12 +56,13 @@ void LearnerBank::play(const Table& losses, const Growth& growth, std::size_t, d
   const Layout& layout = growth.after();
   admit(losses, layout, range_, "loss");
   prepare(growth);
-  layout.for_groups([&](std::size_t first, std::size_t end) {
+  const auto play_rows = [&](std::size_t first, std::size_t end) {
     for (std::size_t row = first; row < end; ++row) {
       paid[row] = range_.clamp(
           learners_[row]->update(admitted(layout, row), growth.predictor_parents(row)));
     }
-  });
+  };
+  has_guests_ ? play_rows(0, layout.rows()) : layout.for_groups(play_rows);
 }
 
 void LearnerBank::branch(const Growth& growth) {
@@ -99,7 +105,7 @@ void LearnerBank::archive(Archive& archive, const Layout& layout) {
   for (std::size_t row = 0; row < layout.rows(); ++row) {
     const auto roots = static_cast<std::size_t>(roots_[row]);
     archive.require(roots >= 1 && roots <= layout.count(row), "a count of predictors is invalid");
-    if (archive.loading()) learners_[row] = source_->make(roots);
+    if (archive.loading()) learners_[row] = make(roots);
     archive.within(std::to_string(row), [&] { learners_[row]->archive(archive); });
     archive.require(learners_[row]->size() == layout.count(row), "a learner has the wrong size");
   }

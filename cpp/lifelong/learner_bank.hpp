@@ -34,12 +34,14 @@ class LearnerBank final : public PredictorBank {
   void archive(Archive& archive, const Layout& layout) override;
 
  private:
+  std::shared_ptr<Learner> make(std::size_t experts);
   void prepare(const Growth& growth);
   void admit(const Table& values, const Layout& layout, const LossRange& range, const char* noun);
   Values admitted(const Layout& layout, std::size_t row) const;
 
   std::unique_ptr<LearnerSource> source_;
   LossRange range_;
+  bool has_guests_ = false;
   // Entries past the layout's rows are left over from a call that failed.
   std::vector<std::shared_ptr<Learner>> learners_;
   Buffer<std::int64_t> roots_;  // The size that each learner, or its original, was made with.

@@ -1,7 +1,7 @@
 #include "lifelong/lifelong.hpp"
 
+#include "learners/archive_column.hpp"
 #include "learners/queries.hpp"
-#include "lifelong/archive_column.hpp"
 
 namespace hedgerow {
 
@@ -88,7 +88,7 @@ void Lifelong::check_task(const Matrix& losses, Ids counts, Poll poll) const {
   for (std::size_t row = 0; row < losses.rows; ++row) {
     if (row % rows_per_poll == 0 && !poll(0)) return;
     if (range_.admits(extent_of(losses.row(row)))) continue;
-    Table(losses.row(row)).refuse(layout, range_, "loss", "row " + std::to_string(row) + ": ");
+    Table(losses.row(row)).refuse(layout, range_, "loss", row);
   }
 }
 
@@ -150,8 +150,8 @@ void Lifelong::archive(Archive& archive) {
     finished_ = Buffer<Score>(counts.size(), {});
     scratch_.resize(counts.size());
   }
-  archive_column(archive, "finished_best", finished_, &Score::best);
-  archive_column(archive, "finished_allowance", finished_, &Score::allowance);
+  archive_column(archive, "finished_best", std::span<Score>(finished_), &Score::best);
+  archive_column(archive, "finished_allowance", std::span<Score>(finished_), &Score::allowance);
   archive.within("predictors", [&] { predictors_->archive(archive, layout_); });
 }
 

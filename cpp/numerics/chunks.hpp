@@ -24,6 +24,9 @@ void for_chunks(std::size_t total, const Body& body, std::size_t cost = 1) {
   });
 }
 
+inline constexpr auto lesser = [](double a, double b) { return std::min(a, b); };
+inline constexpr auto greater = [](double a, double b) { return std::max(a, b); };
+
 // Folds the summaries map(first, count) with merge(earlier, later). Beyond one chunk it allocates,
 // before the first call of `map`.
 template <class Map, class Merge>

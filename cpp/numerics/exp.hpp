@@ -42,6 +42,7 @@ HEDGEROW_INLINE Bits step_offset(Bits) { return Bits{}; }
 #endif
 
 inline constexpr double log2_e = 0x1.71547652b82fep0;
+inline constexpr double ln2_head = 0x1.62e42feep-1, ln2_tail = 0x1.a39ef35793c76p-33;
 
 // Adding this to x / ln 2 leaves the step number, with the exponent's bias, in the low bits.
 inline constexpr double rounder = 0x1.8p52 / (1 << step_bits) + 1023;
@@ -87,7 +88,6 @@ HEDGEROW_INLINE Vec assemble(Vec rounded, Vec r) {
 // subnormal numbers, which are slow, arise only in the sliver between. NaN gives NaN.
 HEDGEROW_INLINE Vec exp_unchecked(Vec x) {
   using namespace exp_parts;
-  constexpr double ln2_head = 0x1.62e42feep-1, ln2_tail = 0x1.a39ef35793c76p-33;
   x = max(splat(-709.0895), x);  // -1023 ln 2: the step number is 0, and so is the scale.
   const Vec rounded = x * log2_e + rounder;
   const Vec n = rounded - rounder;

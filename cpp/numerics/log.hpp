@@ -1,6 +1,8 @@
 // The vector logarithm.
 #pragma once
 
+#include <numbers>
+
 #include "numerics/simd.hpp"
 
 namespace hedgerow::simd {
@@ -19,6 +21,13 @@ HEDGEROW_INLINE Vec log(Vec x) {
   const Vec even = (((s4 * (2.0 / 19) + 2.0 / 15) * s4 + 2.0 / 11) * s4 + 2.0 / 7) * s4 + 2.0 / 3;
   const Vec odd = ((s4 * (2.0 / 17) + 2.0 / 13) * s4 + 2.0 / 9) * s4 + 2.0 / 5;
   return n * 0x1.62e42fefa39efp-1 + ((odd * s2 + even) * s2 + 2.0) * s;
+}
+
+// The same for any x: 0 gives minus infinity, and a negative x NaN.
+HEDGEROW_INLINE Vec log_of_any(Vec x) {
+  const Mask tiny = x < 0x1p-1000;
+  const Vec result = log(tiny ? x * 0x1p100 : x) - (tiny ? splat(100 * std::numbers::ln2) : Vec{});
+  return x > 0 ? (x < infinity ? result : x) : (x == 0 ? splat(-infinity) : splat(NAN));
 }
 
 }  // namespace hedgerow::simd

@@ -23,13 +23,20 @@ struct ShiftedSum {
   double log(double rate) const { return std::log(mass) - rate * shift; }
 };
 
-// With `least` the smallest value, one term is 1, so the mass is never 0.
+// With `least` the smallest value, one term is 1, so the mass is never 0. With `factors`, each term
+// is multiplied by its own, and `least` is the smallest where that is above 0.
 [[gnu::flatten]] inline ShiftedSum shifted_sum(const double* values, std::size_t count, double rate,
-                                               double least) {
+                                               double least, const double* factors = nullptr) {
   const simd::Decay decay(rate);
+  const auto term = [&](auto at) { return decay(at.load(values, least) - least); };
   simd::Vec mass{};
-  simd::for_vectors(count,
-                    [&](auto at) { mass += at.keep(decay(at.load(values, least) - least)); });
+  if (factors) {
+    simd::for_vectors(count, [&](auto at) {
+      mass += at.load(factors) > 0 ? term(at) * at.load(factors) : simd::Vec{};
+    });
+  } else {
+    simd::for_vectors(count, [&](auto at) { mass += at.keep(term(at)); });
+  }
   return {least, simd::sum(mass)};
 }
 

@@ -1,8 +1,6 @@
 // The pass over the experts that normaliser::solve asks for.
 #pragma once
 
-#include <numbers>
-
 #include "numerics/exp.hpp"
 #include "numerics/normaliser.hpp"
 
@@ -31,25 +29,9 @@ HEDGEROW_INLINE void for_batches(std::size_t count, double floor, Stage&& stage,
 }
 
 // exp(exponent), but 0 up to `floor`: products with it must not become subnormal, which is slow.
-// For a floor above -200 it is within a relative 1e-14.
 HEDGEROW_INLINE simd::Vec weight(simd::Vec exponent, double floor) {
   using namespace simd;
-  using namespace exp_parts;
-  const Vec capped = min(exponent, splat(max_exponent));
-  if constexpr (step_bits > 0) return exp_unchecked(exponent > floor ? capped : splat(absent));
-  // Without a table, exp's series is one long chain. Pairing its terms halves that, and costs only
-  // the last bits.
-  const Vec x = max(capped, splat(floor)), rounded = x * log2_e + rounder;
-  const Vec r = x - (rounded - rounder) * std::numbers::ln2, r2 = r * r;
-  constexpr std::size_t terms = series.size();
-  static_assert(step_bits > 0 || terms % 2 == 0);
-  Vec sum = series.back() * r + series[terms - 2];
-#pragma GCC unroll 8
-  for (std::size_t k = terms - 2; k >= 2; k -= 2) {
-    sum = sum * r2 + (series[k - 1] * r + series[k - 2]);
-  }
-  const Vec scale = std::bit_cast<Vec>(std::bit_cast<Bits>(rounded) << 52);
-  return exponent > floor ? (sum * r2 + (r + 1)) * scale : Vec{};
+  return exp_unchecked(exponent > floor ? min(exponent, splat(max_exponent)) : splat(absent));
 }
 
 // Each expert's own Moments::reach. `temperature` is 1 / eta.

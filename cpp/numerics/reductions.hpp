@@ -28,6 +28,17 @@ inline double least_of(const double* values, std::size_t count) {
   return fold_array(values, count, infinity, [](auto a, auto b) { return simd::min(a, b); });
 }
 
+// Among the values whose share is above 0.
+[[gnu::flatten]] inline double least_of(const double* values, const double* shares,
+                                        std::size_t count) {
+  using namespace simd;
+  Vec lowest = splat(infinity);
+  for_vectors(count, [&](auto at) {
+    lowest = min(at.load(shares) > 0 ? at.load(values) : splat(infinity), lowest);
+  });
+  return least(lowest);
+}
+
 inline double greatest_of(const double* values, std::size_t count) {
   return fold_array(values, count, -infinity, [](auto a, auto b) { return simd::max(a, b); });
 }

@@ -21,6 +21,14 @@ void convert(const Values& values, double* __restrict out) {
 }  // namespace
 
 void Values::copy_to(double* out) const {
+  if (filter) {
+    for (std::size_t first = 0; first < size; first += chunk_size) {
+      Values chunk = slice(first, std::min(chunk_size, size - first));
+      chunk.filter = filter->earlier;
+      filter->apply(chunk.offset, chunk.size, chunk.as_doubles(out + first), out + first);
+    }
+    return;
+  }
   switch (element) {
     case Element::f64: return convert<double>(*this, out);
     case Element::f32: return convert<float>(*this, out);

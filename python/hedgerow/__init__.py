@@ -8,10 +8,12 @@ __version__ = "0.1.0"
 # Each name is imported on first use, so a program pays only for the parts that it uses.
 _EXPORTS = {
     "covers": ["BoxPool", "Cover", "Covered", "CoveredLifelong", "LifelongCover", "run_covered"],
+    "errors": ["BadValue"],
     "runs": ["compare", "run"],
     "forecasting": ["Aggregator", "aggregate"],
     "games": ["solve_game"],
     "learners.base": ["Learner"],
+    "learners.bayes": ["Bayes"],
     "learners.hedge": ["AdaHedge", "BranchingHedge", "Hedge"],
     "learners.mixtures": ["BOA", "FixedShare", "MLPoly", "MLProd"],
     "learners.muscada": ["MultiScaleHedge", "Muscada"],
@@ -40,10 +42,12 @@ if TYPE_CHECKING:
     from hedgerow.covers import CoveredLifelong as CoveredLifelong
     from hedgerow.covers import LifelongCover as LifelongCover
     from hedgerow.covers import run_covered as run_covered
+    from hedgerow.errors import BadValue as BadValue
     from hedgerow.forecasting import Aggregator as Aggregator
     from hedgerow.forecasting import aggregate as aggregate
     from hedgerow.games import solve_game as solve_game
     from hedgerow.learners.base import Learner as Learner
+    from hedgerow.learners.bayes import Bayes as Bayes
     from hedgerow.learners.hedge import AdaHedge as AdaHedge
     from hedgerow.learners.hedge import BranchingHedge as BranchingHedge
     from hedgerow.learners.hedge import Hedge as Hedge

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from hedgerow import _core
+from hedgerow._types import Ids, Interval
 
 
 def refuse(owner: str, name: str, wanted: str, received: object) -> NoReturn:
@@ -39,6 +40,37 @@ def check_flag(owner: str, name: str, value: object) -> bool:
     if isinstance(value, bool | np.bool_):
         return bool(value)
     refuse(owner, name, "True or False", value)
+
+
+def check_ids(ids: Any, counts: Any, noun: str = "expert") -> Ids:
+    """A sequence of ids, each below its count. The core checks those that it is given itself."""
+    array = np.asarray(ids)
+    if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
+        raise ValueError(f"ids must be a sequence of integer ids, such as [3], not {ids!r:.80}")
+    if len(bad := np.flatnonzero((array < 0) | (array >= counts))):
+        last = np.broadcast_to(counts, array.shape)[bad[0]] - 1
+        raise ValueError(
+            f"ids has {array[bad[0]]}, but each must be an existing {noun}, 0 to {last}"
+        )
+    return array.astype(np.int64)
+
+
+def check_pairs(ids: Any, n_predictors: Ids) -> tuple[Ids, Ids]:
+    """Ids of representations, and as many of their predictors."""
+    if len(ids) != 2 or np.shape(ids[0]) != np.shape(ids[1]):
+        refuse("weights_of", "ids", "(representations, predictors), of equal lengths", ids)
+    rows = check_ids(ids[0], len(n_predictors), "representation")
+    return rows, check_ids(ids[1], n_predictors[rows], "predictor")
+
+
+def check_within(within: Any) -> Interval:
+    try:
+        low, high = map(float, within)
+        if -_core.MAX_LOSS <= low <= high <= _core.MAX_LOSS:
+            return low, high
+    except (TypeError, ValueError, OverflowError):
+        pass
+    refuse("mix", "within", "a finite pair (low, high) with low <= high", within)
 
 
 def check_loss_range(

@@ -12,7 +12,7 @@ import numpy as np
 from hedgerow._core import numerics
 from hedgerow._types import Arrays
 
-VERSION = 1
+VERSION = 2
 
 _MAGIC = b"\x89hedgerow\r\n\x1a"
 _PREAMBLE = struct.Struct("<12sIQ")  # Magic, version, length of the header.
@@ -28,6 +28,25 @@ def check_version(version: int) -> None:
         )
     if version < 1:
         raise ValueError(f"it is damaged: there is no format version {version}")
+
+
+def migrated(version: int, arrays: Arrays) -> Arrays:
+    """The arrays of a state of any released version, as the current version has them."""
+    check_version(version)
+    if version == VERSION:
+        return arrays
+    added: Arrays = {}
+    try:
+        # A learner's fields may sit under a prefix, inside its holder's.
+        for at in (key.removesuffix("later_parents") for key in arrays if "later_parents" in key):
+            steps, gap = arrays[f"{at}branching_steps"], arrays[f"{at}last_branching_gap"]
+            branched = (steps > 0) & (gap == arrays[f"{at}rounds"])
+            added[f"{at}branched_since_round"] = branched.astype(np.int64)
+            added[f"{at}priors"] = added[f"{at}final_regrets"] = np.empty(0)
+            added[f"{at}retired_cost"] = np.zeros(1)
+    except KeyError as error:
+        raise ValueError(f"it is damaged: {error} is missing") from None
+    return arrays | added
 
 
 def write(file: BinaryIO, header: dict[str, Any], arrays: Arrays) -> None:
@@ -89,7 +108,7 @@ def read(file: BinaryIO) -> tuple[dict[str, Any], Arrays]:
     for content in contents:
         file.readinto(content)  # type: ignore[attr-defined]
     verify(*contents)
-    return header, arrays
+    return header, migrated(version, arrays)
 
 
 def _parse_header(text: bytes) -> tuple[dict[str, Any], list[tuple[str, np.dtype[Any], list[int]]]]:

@@ -2,25 +2,16 @@
 
 import inspect
 from collections.abc import Callable
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from hedgerow._types import Floats
+from hedgerow._arrays import per_expert
+from hedgerow._types import Floats, Ids
 
 # Loose enough for weights in float32.
 _WEIGHT_TOLERANCE = 1e-5
-
-
-def is_ours(learner: object) -> bool:
-    """Whether hedgerow's code both plays and learns. If a subclass replaces either, the inherited
-    totals, queries and bounds describe some other learner."""
-
-    def home(name: str) -> str:
-        return next((c.__module__ for c in type(learner).__mro__ if name in vars(c)), "")
-
-    replaced = "update" in getattr(learner, "__dict__", ())
-    return not replaced and all(home(n).startswith("hedgerow.") for n in ("update", "weights"))
 
 
 def looks_like_a_learner(learner: object) -> bool:
@@ -31,7 +22,7 @@ def looks_like_a_learner(learner: object) -> bool:
 
 def checked_weights(learner: Any, shape: tuple[int, ...]) -> Floats:
     """The learner's weights, with their rounding taken out: over many rounds it would add up."""
-    weights = np.asarray(learner.weights, dtype=np.float64)
+    weights = per_expert(learner.weights, "weights").astype(np.float64)
     if weights.shape != shape:
         raise ValueError(
             f"the weights need shape {shape}, one for each expert born so far, but have shape "
@@ -56,18 +47,65 @@ class Updater:
         self._takes_names = _takes(learner.update, None, **dict.fromkeys(births))
         self._takes_positions = _takes(learner.update, None, *births)
 
-    def __call__(self, losses: Floats, *births: Any) -> None:
+    def __call__(self, losses: Floats, *births: Any) -> Any:
         """`losses` becomes the learner's, to keep or to change."""
         if self._takes_losses_alone and not any(map(len, births)):
-            self._learner.update(losses)
-        elif self._takes_names:
-            self._learner.update(losses, **dict(zip(self._births, births, strict=True)))
-        elif self._takes_positions:
-            self._learner.update(losses, *births)
-        else:
-            reason = "experts are born in this round, so " if self._takes_losses_alone else ""
+            return self._learner.update(losses)
+        if self._takes_names:
+            return self._learner.update(losses, **dict(zip(self._births, births, strict=True)))
+        self.check_takes_births()
+        return self._learner.update(losses, *births)
+
+    def check_takes_births(self) -> None:
+        if not (self._takes_names or self._takes_positions):
+            reason = "experts are born, so " if self._takes_losses_alone else ""
             wanted = ", ".join(f"{name}=None" for name in self._births)
             raise ValueError(f"{reason}the learner needs update(losses, {wanted})")
+
+
+class Host:
+    """What the core calls, to play a user's learner as one of its own.
+
+    A learner without `branch` hears of children born between rounds in its next `update`. Until
+    then each has its parent's weight. If `trusted`, a number that `update` returns is what it paid.
+    """
+
+    def __init__(self, learner: Any, *, trusted: bool = False) -> None:
+        self.learner = learner
+        self._trusted = trusted
+        self._update: Updater | None = None  # Questions alone never need it.
+        self._unborn: Ids = np.empty(0, np.int64)
+
+    @property
+    def size(self) -> int:
+        return len(per_expert(self.learner.weights, "weights").reshape(-1))
+
+    def weights(self, size: int) -> Floats:
+        weights = checked_weights(self.learner, (size - len(self._unborn),))
+        return np.concatenate([weights, weights[self._unborn]])
+
+    def update(self, losses: Floats, parents: Ids) -> float | None:
+        paid = self._updater()(losses, self._with_unborn(parents, len(losses) - len(parents)))
+        self._unborn = self._unborn[:0]
+        return float(paid) if self._trusted and isinstance(paid, Real) else None
+
+    def branch(self, parents: Ids, size: int) -> None:
+        if hasattr(self.learner, "branch"):
+            self.learner.branch(parents)
+        elif len(parents):
+            self._updater().check_takes_births()
+            self._unborn = self._with_unborn(parents, size)
+
+    def _updater(self) -> Updater:
+        self._update = self._update or Updater(self.learner, "parents")
+        return self._update
+
+    def _with_unborn(self, parents: Ids, size: int) -> Ids:
+        """All the children that the learner has yet to hear of, by parents that it knows."""
+        if not len(self._unborn):
+            return parents
+        ancestors = np.concatenate([np.arange(size - len(self._unborn)), self._unborn])
+        return np.concatenate([self._unborn, ancestors[parents]])
 
 
 def _takes(function: Callable[..., object], *arguments: object, **keywords: object) -> bool:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
 Ids: TypeAlias = NDArray[np.int64]
+Interval: TypeAlias = tuple[float, float]
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 Settings: TypeAlias = dict[str, Any]
 PathLike: TypeAlias = str | os.PathLike[str]

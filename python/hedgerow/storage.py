@@ -3,10 +3,11 @@
 import importlib
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from hedgerow import _format
 from hedgerow._files import replacing
+from hedgerow._ownership import own_class
 from hedgerow._types import Arrays, PathLike, Settings
 
 _ADDED = "attributes of a subclass"
@@ -32,19 +33,33 @@ class Saveable(ABC):
 
     def __getstate__(self) -> tuple[int, Settings, Arrays]:
         settings, arrays = self._export()
-        if not type(self).__module__.startswith("hedgerow."):
+        if own_class(type(self)) is not type(self):
             # A user's subclass: keep the attributes that loading would not put back.
-            bare = type(self).__new__(type(self))
-            bare._import(settings, arrays)
+            bare = rebuild(type(self), settings, arrays)
             added = {name: value for name, value in vars(self).items() if name not in vars(bare)}
             settings = {**settings, _ADDED: added}
         return _format.VERSION, settings, arrays
 
     def __setstate__(self, state: tuple[int, Settings, Arrays]) -> None:
         version, settings, arrays = state
-        _format.check_version(version)
+        arrays = _format.migrated(version, arrays)
         self._import({key: value for key, value in settings.items() if key != _ADDED}, arrays)
         vars(self).update(settings.get(_ADDED, {}))
+
+
+Saved = TypeVar("Saved", bound=Saveable)
+
+
+def export(saved: Saveable) -> tuple[Settings, Arrays]:
+    """The state of an object that is part of another."""
+    return saved._export()
+
+
+def rebuild(cls: type[Saved], settings: Settings, arrays: Arrays) -> Saved:
+    """The inverse of `export`."""
+    rebuilt = cls.__new__(cls)
+    rebuilt._import(settings, arrays)
+    return rebuilt
 
 
 def exported_class(name: object) -> type[Saveable] | None:
@@ -59,7 +74,9 @@ def save_with_notes(saved: Saveable, path: PathLike, notes: Settings) -> None:
     name = type(saved).__name__
     if exported_class(name) is not type(saved):
         raise TypeError(f"load could not rebuild a {name}, which is not hedgerow's own: use pickle")
-    settings, arrays = saved._export()
+    settings, arrays = export(saved)
+    if any(array.dtype == object for array in arrays.values()):
+        raise TypeError(f"a file cannot hold this {name}'s learner, which is code: use pickle")
     with replacing(path) as file:
         _format.write(file, {"class": name, "settings": settings, "notes": notes}, arrays)
 
@@ -68,19 +85,17 @@ def load_with_notes(path: PathLike) -> tuple[Any, Settings]:
     try:
         with Path(path).open("rb") as file:
             header, arrays = _format.read(file)
-        return _rebuild(header, arrays)
+        return _from_header(header, arrays)
     except ValueError as error:
         raise ValueError(f"cannot load {path}: {error}") from None
 
 
-def _rebuild(header: dict[str, Any], arrays: Arrays) -> tuple[Saveable, Settings]:
+def _from_header(header: dict[str, Any], arrays: Arrays) -> tuple[Saveable, Settings]:
     cls = exported_class(header.get("class"))
     if cls is None:
         raise ValueError(f"it holds a {header.get('class')!r}, which this hedgerow does not have")
-    loaded = cls.__new__(cls)
     try:
-        loaded._import(header["settings"], arrays)
-        return loaded, dict(header["notes"])
+        return rebuild(cls, header["settings"], arrays), dict(header["notes"])
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
         raise ValueError(f"it is damaged: {error}") from None
 

@@ -108,7 +108,7 @@ def test_resuming_asks_when_a_played_row_was_corrected(hedgerow, losses):
 
 def test_ctrl_c_saves_the_rounds_done(hedgerow, losses, monkeypatch):
     def stop_early(self, matrix, progress):
-        self._core.replay(matrix[:7], None)
+        self._core.replay(matrix[:7], None, None)
         signal.raise_signal(signal.SIGINT)
 
     with monkeypatch.context() as patch:

@@ -24,6 +24,8 @@ class Case:
     arguments: Callable = plain  # (n_experts) -> keyword arguments
     arguments_in_unit: Callable = ranged  # (n_experts, unit) -> the same, for losses in [0, unit]
     out_of_range: float = 1.5
+    allows: tuple = ()  # Losses that are not finite, and yet are taken.
+    lacks: tuple = ()  # "prior" or "awake", if it refuses them.
     exempt: dict = field(default_factory=dict)  # Name of a test -> why it cannot apply.
 
     @property

@@ -77,7 +77,7 @@ def test_a_bad_loss_is_named_and_changes_nothing(case, rng, n_experts):
     learner, twin = case.make(n_experts), case.make(n_experts)
     good = rng.random((4, n_experts + 2))
     learner.update(good[0, :-2]), twin.update(good[0, :-2])
-    for value in (np.nan, np.inf, -np.inf, case.out_of_range):
+    for value in [v for v in (np.nan, np.inf, -np.inf, case.out_of_range) if v not in case.allows]:
         for expert in (0, n_experts - 1, n_experts + 1):
             bad = good.copy()
             bad[2, expert] = value

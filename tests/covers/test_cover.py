@@ -140,7 +140,7 @@ def test_a_dropped_round_leaves_no_trace(pool):
     rng = np.random.default_rng(3)
     troubled, calm = hr.Cover(300, 0.02), hr.Cover(300, 0.02)
     for losses in pool(rng, 12, 300):
-        troubled._plan(rng.random(300))
+        troubled.plan(rng.random(300))
         assert np.array_equal(troubled.observe(losses), calm.observe(losses))
     assert np.array_equal(troubled.representatives, calm.representatives)
 

@@ -46,10 +46,8 @@ def test_bad_scales_are_refused(make, scales, message):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"prior": [1, 0]}, "prior of expert 1 is 0.*above 0"),
         ({"prior": [-1, 2]}, "prior of expert 0 is -1"),
         ({"prior": [0.5, np.nan]}, "prior of expert 1 is nan"),
-        ({"prior": [1, 2]}, "sums to 3.*divide"),
         ({"prior": [1]}, "received 1 prior weights"),
         ({"prior": [0.5, 0.5], "tuning": "closed_form"}, "a prior needs"),
         ({"tuning": "fast"}, "tuning needs"),

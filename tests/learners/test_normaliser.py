@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hedgerow._core.muscada import solve_normaliser
+from hedgerow._core.learners import solve_normaliser
 
 mp = mpmath.mp.clone()
 mp.dps = 80

@@ -136,16 +136,10 @@ def test_a_function_can_be_copied_but_not_saved(tmp_path):
         life.save(tmp_path / "life")
 
 
-class OwnUpdate(hr.Hedge):
-    def update(self, losses, parents=None):
-        return 0.0
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"predictor_learner": hr.AdaHedge(3)}, "predictor_learner needs one of"),
-        ({"predictor_learner": OwnUpdate}, "predictor_learner needs one of"),
         ({"representation_learner": dict.fromkeys("a").get}, "representation_learner needs one of"),
         ({"predictor_learner": lambda n: hr.Hedge(n + 1)}, "fresh learner for 3"),
         ({"predictor_learner": partial(hr.Hedge, loss_range=(0, 0.5))}, "accept every loss"),

@@ -11,7 +11,7 @@ class BranchingHedge(Statement):
     @property
     def weights(self):
         eta = np.sqrt(len(self.branching_gaps) * np.log(self.n_experts) / (self.rounds + 1))
-        return softmin(self.totals / self.width, eta)
+        return softmin(self.totals / self.width, eta, self.prior)
 
 
 class Hedge(Statement):
@@ -23,9 +23,9 @@ class Hedge(Statement):
     @property
     def weights(self):
         if self.eta is not None:
-            return softmin(self.totals, self.eta)
+            return softmin(self.totals, self.eta, self.prior)
         eta = np.sqrt(8 * np.log(self.n_experts) / (self.rounds + 1))
-        return softmin(self.totals / np.ptp(self.loss_range), eta)
+        return softmin(self.totals / np.ptp(self.loss_range), eta, self.prior)
 
 
 class AdaHedge(Statement):
@@ -37,13 +37,14 @@ class AdaHedge(Statement):
 
     @property
     def weights(self):
-        return softmin(self.totals, self.eta)
+        return softmin(self.totals, self.eta, self.prior)
 
     def potential(self, totals):
+        totals, prior = totals[self.prior > 0], self.prior[self.prior > 0]
         least = totals.min()
         if np.isinf(self.eta):
             return least
-        return least - np.log(np.exp(-self.eta * (totals - least)).sum()) / self.eta
+        return least - np.log(prior @ np.exp(-self.eta * (totals - least))) / self.eta
 
     def learn(self, losses, parents, paid):
         after = self.totals + losses[: self.n_experts]

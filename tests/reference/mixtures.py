@@ -17,13 +17,14 @@ class ByRegret(Statement):
 
     @property
     def weights(self):
-        masses = self.masses() if self.range else np.zeros(self.n_experts)
-        return masses / masses.sum() if masses.any() else np.full(len(masses), 1 / len(masses))
+        masses = self.prior * (self.masses() if self.range else 0)
+        return masses / masses.sum() if masses.any() else self.prior / self.prior.sum()
 
     def learn(self, losses, parents, paid):
         played = losses[: self.n_experts]
         self.inherit(parents)
-        self.learn_regrets(np.clip(paid, played.min(), played.max()) - losses)
+        regrets = np.clip(paid, played.min(), played.max()) - losses
+        self.learn_regrets(regrets * (with_children(self.prior, parents) > 0))
 
     def learn_regrets(self, regrets):
         self.range = max(self.range * np.sqrt(self.memory), np.abs(regrets).max())

@@ -53,6 +53,18 @@ class MultiScale(Statement):
         self.mu, self.hint = np.zeros((2, len(s)))
         self.v = 0.0
 
+    def set_prior(self, prior):
+        super().set_prior(prior)
+        self.log_u = np.log(np.where(self.prior > 0, prior, 1) / np.sum(prior)) + self.tilt()
+        self.log_u[self.prior == 0] = -1e100
+
+    def tilt(self):
+        return 0
+
+    def retire(self, ids):
+        super().retire(ids)
+        self.log_u[ids] = -1e100
+
     def set_hint(self, hint):
         self.hint = np.asarray(hint, dtype=float)
 
@@ -81,8 +93,11 @@ class Muscada(MultiScale):
         super().__init__(scales)
         if prior is not None:
             self.log_u = np.log(prior)
-        self.log_u += np.log(self.s.min() / self.s)
+        self.log_u += self.tilt()
         self.eta = 1 / (2 * self.s)
+
+    def tilt(self):
+        return np.log(self.s.min() / self.s)
 
     def retune(self, losses):
         dv = clock_step(self.log_weights, self.eta, self.s, losses - self.hint)
@@ -103,11 +118,11 @@ class ClosedForm(MultiScale):
     def weights(self):
         if self.v > 0:
             return super().weights
-        masses = np.exp(self.log_u) * (self.totals == self.totals.min())
-        return masses / masses.sum()
+        # Every round has been a tie. This is u, unless some have retired.
+        return np.exp(self.log_u - normaliser(self.log_u, 1 / self.s) / self.s)
 
     def retune(self, losses):
-        if np.all(losses == losses[0]):
+        if np.ptp(losses[self.prior > 0]) == 0:
             return
         tilted = self.weights / self.s
         tilted /= tilted.sum()

@@ -6,7 +6,7 @@ from tests.reference.statement import Statement, softmin, with_children
 class FollowTheLeader(Statement):
     @property
     def weights(self):
-        return softmin(self.totals, np.inf)
+        return softmin(self.totals, np.inf, self.prior)
 
 
 class RestartHedge(Statement):
@@ -18,9 +18,9 @@ class RestartHedge(Statement):
     @property
     def weights(self):
         if self.eta is not None:
-            return softmin(self.since_restart, self.eta)
+            return softmin(self.since_restart, self.eta, self.prior)
         eta = np.sqrt(8 * np.log(self.n_experts) / (self.rounds_since_restart + 1))
-        return softmin(self.since_restart / np.ptp(self.loss_range), eta)
+        return softmin(self.since_restart / np.ptp(self.loss_range), eta, self.prior)
 
     def learn(self, losses, parents, paid):
         if len(parents):
@@ -44,7 +44,7 @@ class SplitHedge(Statement):
 
     @property
     def weights(self):
-        return softmin(self.eta * self.totals - self.log_shares, 1)
+        return softmin(self.eta * self.totals - self.log_shares, 1, self.prior)
 
     def learn(self, losses, parents, paid):
         self.inherit(parents)
@@ -67,7 +67,8 @@ class AdaNormalHedge(Statement):
         high = np.maximum(self.R + 1, 0) ** 2 / (3 * (self.C + 1))
         low = np.maximum(self.R - 1, 0) ** 2 / (3 * (self.C + 1))
         differences = np.exp(high - high.max()) * -np.expm1(low - high)
-        masses = 1 / np.arange(1, len(self.R) + 1) ** 2 @ differences
+        masses = 1 / np.arange(1, len(self.R) + 1) ** 2 @ differences * self.prior
+        masses = masses if masses.any() else self.prior
         return masses / masses.sum()
 
     def learn(self, losses, parents, paid):

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from hedgerow.reproduction.findings import Check, Curve, exponent_check, sweep
+from hedgerow.reproduction.curves import Curve, sweep
+from hedgerow.reproduction.findings import Check, exponent_check
 
 X = (10, 100, 1000)
 

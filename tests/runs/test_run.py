@@ -155,7 +155,7 @@ def test_checkpoints_sample_the_one_curve(count):
 def test_compare_runs_copies_on_each_seed():
     learners = [hr.Hedge(5), hr.Hedge(5, eta=0.1), hedge.BranchingHedge(5)]
     result = hr.compare(learners, BRANCHING, seeds=[3, 4, 9])
-    assert list(result.traces) == ["Hedge", "Hedge 2", "BranchingHedge"]
+    assert list(result.traces) == ["Hedge", "Hedge(eta=0.1)", "BranchingHedge"]
     assert not any(learner.rounds for learner in learners)
     alone = [hr.run(hr.Hedge(5), BRANCHING, seed=seed).regret for seed in (3, 4, 9)]
     band = result.bands()["Hedge"]
@@ -207,9 +207,9 @@ PAIR = Stochastic(2, 5, branchings=1)
         (Fixed([np.nan, 1]), PAIR, "sum nan"),
         (Fixed(print), PAIR, "an attribute or a @property"),
         (Fixed([1, 0]), Recorded([[0, np.nan]]), "expert 1 is nan"),
-        (Fixed([1, 0]), Scripted([Round([0, 0, 0], [2])]), "ids from 0 to 1"),
-        (Fixed([1, 0]), Scripted([Round([0])]), r"need shape \(2,\)"),
-        (Fixed([1, 0]), Scripted([Round([0, 0, 0], [0.5])]), "ids from 0 to 1"),
+        (Fixed([1, 0]), Scripted([Round([0, 0, 0], [2])]), "is 2, but it must be .* 0 to 1"),
+        (Fixed([1, 0]), Scripted([Round([0])]), "received 1 losses, but there must be 2"),
+        (Fixed([1, 0]), Scripted([Round([0, 0, 0], [0.5])]), "integer ids"),
         (Fixed([1, 0]), Scripted([Round([0, 0], gaps=[0, 1, 1])]), "gaps need"),
         (hr.Hedge(2), Scripted([Round([0, 0], gaps=[0, 1, 1])]), "gaps need"),
         (hr.Hedge(2), Scripted([Round([0, 0]), Round([0, 5])]), r"0 to 5.*AdaHedge\(2\)"),

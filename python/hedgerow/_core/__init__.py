@@ -4,8 +4,11 @@ import sys
 from types import ModuleType
 
 from hedgerow._dispatch import load_core
+from hedgerow.errors import BadValue as _BadValue
 
-for _name, _member in vars(load_core()).items():
+_built = load_core()
+_built.raise_bad_values_as(_BadValue)
+for _name, _member in vars(_built).items():
     if not _name.startswith("_"):
         globals()[_name] = _member
     if isinstance(_member, ModuleType):

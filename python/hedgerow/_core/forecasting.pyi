@@ -1,26 +1,13 @@
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 from numpy.typing import NDArray
 
-from hedgerow._core import Learner
+from hedgerow._core import Learner, Loss
 from hedgerow._types import Floats, Ids
 
-_Function: TypeAlias = Callable[[Floats, float], Floats]
-
-def ml_poly(n_experts: int, forgetting: float, /) -> Learner: ...
-def ml_prod(n_experts: int, forgetting: float, /) -> Learner: ...
-def boa(n_experts: int, forgetting: float, /) -> Learner: ...
-def fixed_share(
-    n_experts: int, eta: float | None, alpha: float, forgetting: float, /
-) -> Learner: ...
 def score(loss: Loss, forecasts: Floats, outcomes: Floats, /) -> Floats: ...
 def switching_loss(losses: Floats, switches: int, /) -> float: ...
-
-class Loss:
-    def __init__(
-        self, kind: int, quantile: float, values: _Function | None, slopes: _Function | None, /
-    ) -> None: ...
 
 class Aggregator:
     def __init__(

@@ -1,28 +1,19 @@
 from collections.abc import Callable, Mapping, Sequence
-from typing import ClassVar, TypeAlias, overload
+from typing import TypeAlias, overload
 
 from numpy.typing import ArrayLike
 
 from hedgerow._types import Arrays, Floats, Ids
 
 from . import Learner, LossRange
+from .learners import HedgeRule
 
 _Table: TypeAlias = ArrayLike | Sequence[ArrayLike]
 _Births: TypeAlias = Mapping[int, ArrayLike] | None
 
-class BranchingProd(Learner):
-    def __init__(self, experts: int, range: LossRange, /) -> None: ...
-
-class RateRule:
-    BranchingHedge: ClassVar[RateRule]
-    Hedge: ClassVar[RateRule]
-    AdaHedge: ClassVar[RateRule]
-
 class Lifelong:
     @overload
-    def __init__(
-        self, representations: Learner, rule: RateRule, eta: float | None, range: LossRange, /
-    ) -> None: ...
+    def __init__(self, representations: Learner, rule: HedgeRule, range: LossRange, /) -> None: ...
     @overload
     def __init__(
         self, representations: Learner, make: Callable[[int], Learner], range: LossRange, /

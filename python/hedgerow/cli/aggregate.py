@@ -8,6 +8,7 @@ import typer
 
 from hedgerow._files import check_writable, replacing
 from hedgerow.cli.common import DecimalOption, HeaderOption, JsonOption, print_json, print_table
+from hedgerow.errors import BadValue
 
 if TYPE_CHECKING:
     from hedgerow.forecasting import Aggregation, Aggregator
@@ -100,7 +101,7 @@ def aggregate(
     live = _resume(resume, settings, add or [], retire or []) if resume else None
 
     table = read_table(file, header=header, decimal=decimal)
-    known = {*live.names, *live._roster.retired} if live else set()
+    known = {*live.names, *live.retired} if live else set()
     columns = files.assign_columns(table, y, experts or [], ignore or [], by or [], known)
     rows = slice(None, None, -1 if newest_first else 1)
     names = [table.names[column] for column in columns.experts]
@@ -179,18 +180,15 @@ def _resume(
 
 def _carry_on(
     live: "Aggregator", cells: dict[str, Any], outcomes: Any, settings: dict[str, Any]
-) -> "Aggregation":
-    names, retired, latest = settings["experts"], live._roster.retired, live._last_learned
-    if new := [
-        name for name in names if name not in live._roster.positions and name not in retired
-    ]:
+) -> "Aggregation[Aggregator]":
+    known = {*live.names, *live.retired}
+    if new := [name for name in settings["experts"] if name not in known]:
         raise ValueError(
             f"the saved state has no expert {new[0]!r}: bring it in with --add, or leave it out "
             "with --ignore"
         )
     result = live.replay(cells, outcomes, **settings)
-    readings = result._inputs.times
-    if latest is not None and readings and all((times <= latest).any() for times in readings):
+    if result.repeats_dates:
         raise ValueError(
             "the saved state has already learned from dates as late as this table's first: keep "
             "only the new rows, or pass --oldest-first to learn from them all regardless"
@@ -220,15 +218,14 @@ def _in_file(error: ValueError, table: "Table", columns: "Columns", rows: slice)
             f"{table.path}: --share needs a column of dates, or --oldest-first if each series ends "
             "before the next begins"
         )
-    details = vars(error)
-    if "complaint" not in details:
+    if not isinstance(error, BadValue) or error.row is None:
         return error
-    column = columns.outcome if details["expert"] is None else table.find(details["expert"])
-    place = table.place(range(len(table))[rows][details["row"]], column)
-    return ValueError(f"{place}: the value {details['complaint']}")
+    column = columns.outcome if error.expert is None else table.find(error.expert)
+    place = table.place(range(len(table))[rows][error.row], column)
+    return error.replace(noun="value", expert=None, owner=None, place=place)
 
 
-def _write_figure(result: "Aggregation", path: Path) -> None:
+def _write_figure(result: "Aggregation[Aggregator]", path: Path) -> None:
     from hedgerow._extras import require
 
     require("matplotlib", "plot").use("agg")

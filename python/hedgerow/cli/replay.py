@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import math
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,7 +17,8 @@ from hedgerow._progress import progress_bar
 from hedgerow._types import Floats, Settings
 from hedgerow.cli.common import DecimalOption, HeaderOption, JsonOption, print_json, print_table
 from hedgerow.cli.loss_files import LossFile, read_losses
-from hedgerow.learners.base import Learner
+from hedgerow.errors import BadValue
+from hedgerow.learners.compiled import CompiledLearner
 from hedgerow.storage import load_with_notes, save_with_notes
 
 
@@ -99,10 +101,10 @@ def _parse_setting(text: str) -> tuple[str, Any]:
         return name, value
 
 
-def _learner_class(name: str) -> type[Learner]:
-    def exported(names: list[str]) -> list[type[Learner]]:
-        found = (getattr(hedgerow, own) for own in names if own != "Learner")
-        return [cls for cls in found if isinstance(cls, type) and issubclass(cls, Learner)]
+def _learner_class(name: str) -> type[CompiledLearner]:
+    def exported(names: list[str]) -> list[type[CompiledLearner]]:
+        found = (getattr(hedgerow, own) for own in names)
+        return [cls for cls in found if isinstance(cls, type) and issubclass(cls, CompiledLearner)]
 
     wanted = name.replace("-", "").replace("_", "").lower()
     if matches := exported([own for own in dir(hedgerow) if own.lower() == wanted]):
@@ -111,7 +113,7 @@ def _learner_class(name: str) -> type[Learner]:
     raise ValueError(f"there is no learner {name!r}: try {', '.join(c.__name__ for c in choices)}")
 
 
-def _new_learner(name: str, settings: Settings, source: LossFile) -> Learner:
+def _new_learner(name: str, settings: Settings, source: LossFile) -> CompiledLearner:
     cls: Any = _learner_class(name)
     accepted = inspect.signature(cls).parameters
     if unknown := [key for key in settings if key not in accepted]:
@@ -126,7 +128,7 @@ def _new_learner(name: str, settings: Settings, source: LossFile) -> Learner:
     for key, parameter in accepted.items():
         if key not in settings and parameter.default is parameter.empty:
             raise ValueError(f"{cls.__name__} needs --setting {key}=VALUE")
-    made: Learner = cls(**settings)
+    made: CompiledLearner = cls(**settings)
     return made
 
 
@@ -148,17 +150,19 @@ def _largest_losses(source: LossFile, center: Any) -> Floats:
     return scales
 
 
-def _saved_learner(path: Path, name: str | None, settings: Settings) -> tuple[Learner, Settings]:
+def _saved_learner(
+    path: Path, name: str | None, settings: Settings
+) -> tuple[CompiledLearner, Settings]:
     saved, bookmark = load_with_notes(path)
-    if not isinstance(saved, Learner) or (name and _learner_class(name) is not type(saved)):
+    if not isinstance(saved, CompiledLearner) or (name and _learner_class(name) is not type(saved)):
         raise ValueError(f"{path} holds a {type(saved).__name__}, not a {name or 'learner'}")
     for key, value in settings.items():
-        if key != "scales" and not np.array_equal(saved._settings.get(key, ()), value):
+        if key != "scales" and not np.array_equal(saved.settings.get(key, ()), value):
             raise ValueError(f"--resume keeps the saved learner's {key}; it cannot become {value}")
     return saved, bookmark
 
 
-def _play(learner: Learner, source: LossFile, first: int) -> bool:
+def _play(learner: CompiledLearner, source: LossFile, first: int) -> bool:
     """Whether it got to the end, rather than being interrupted."""
     try:
         with progress_bar(source.path.name, len(source.matrix) - first) as advance:
@@ -166,18 +170,19 @@ def _play(learner: Learner, source: LossFile, first: int) -> bool:
     except KeyboardInterrupt:
         return False
     except ValueError as error:
-        bad: Any = error
-        if getattr(bad, "row", None) is None:
+        if not isinstance(error, BadValue) or error.row is None:
             raise ValueError(f"{source.path}: {error}") from None
         advice = ""
-        if "loss_range" in learner._settings and not bad.complaint.startswith(("is nan", "is inf")):
+        if "loss_range" in learner.settings and math.isfinite(error.value):
             advice = "; pass --loss-range LOW HIGH, --clip, or --learner AdaHedge for any range"
-        place = source.place(first + bad.row, bad.expert)
-        raise ValueError(f"{place}: the loss {bad.complaint}{advice}") from None
+        place = source.place(first + error.row, error.expert)
+        raise error.replace(expert=None, place=place, advice=advice) from None
     return True
 
 
-def _report(learner: Learner, source: LossFile, first: int, played: int, top: int) -> Settings:
+def _report(
+    learner: CompiledLearner, source: LossFile, first: int, played: int, top: int
+) -> Settings:
     regret, bound, names = learner.regret, learner.regret_bound(), source.names
 
     def describe(expert: int) -> Settings:

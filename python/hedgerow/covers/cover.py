@@ -10,10 +10,12 @@ from hedgerow import _core
 from hedgerow._checks import check_count, refuse
 from hedgerow._given_code import SaveableUnlessGivenCode
 from hedgerow._types import Arrays, Floats, Ids, Settings
+from hedgerow._undo import Undo
 from hedgerow.covers._search import ActiveIndex, find_leavers
 from hedgerow.covers.history import HistoryFunction, RecomputedHistory, StoredHistory
 from hedgerow.covers.inputs import Epsilon, EpsilonSchedule, MemoryBudget, as_losses, check_epsilon
 from hedgerow.covers.saving import checked_ids
+from hedgerow.errors import BadValue
 
 _SMALLEST_BATCH = 16
 
@@ -75,7 +77,7 @@ class Cover(SaveableUnlessGivenCode):
         self._budget = MemoryBudget("Cover", memory_limit)
         self._budget.check(8 * count, "use fewer candidates")
         self._history = StoredHistory() if history is None else RecomputedHistory(history, "Cover")
-        self._lock = threading.Lock()
+        self.lock = threading.RLock()
         self._rounds = 0
         self._width = 1  # Losses per candidate and round.
         self._active = _read_only(np.zeros(1, np.int64))
@@ -85,7 +87,7 @@ class Cover(SaveableUnlessGivenCode):
         self._profiles: Floats = np.zeros((1, 0))
         self._epsilons: Floats = np.zeros(0)
         self._index = ActiveIndex()
-        self._owner_bytes = 0  # What an object built on this cover holds, under the same limit.
+        self.owner_bytes = 0  # What an object built on this cover holds, under the same limit.
 
     def observe(self, losses: ArrayLike, epsilon: float | None = None) -> Ids:
         """Take in a round, and return the positions in `active` of the newcomers' parents.
@@ -94,9 +96,9 @@ class Cover(SaveableUnlessGivenCode):
         stay within epsilon. An `epsilon` given here replaces the cover's own for this round.
         Follow with `learner.update(losses[cover.active], parents)`.
         """
-        with self._lock:
-            step = self._plan(losses, epsilon)
-            self._commit(step)
+        with self.lock:
+            step = self.plan(losses, epsilon)
+            self.commit(step)
         return step.parents
 
     @property
@@ -107,8 +109,29 @@ class Cover(SaveableUnlessGivenCode):
     @property
     def representatives(self) -> Ids:
         """For each candidate, the id of the active candidate that covers it."""
-        with self._lock:
+        with self.lock:
             return self._active[self._cells]
+
+    @property
+    def cells(self) -> NDArray[np.int32]:
+        """For each candidate, its representative's position in `active`."""
+        with self.lock:
+            return self._cells.copy()
+
+    @property
+    def epsilon(self) -> Epsilon:
+        """As it was given."""
+        return self._schedule.setting
+
+    @property
+    def largest_epsilon(self) -> float:
+        """Of the rounds observed; 0 before any."""
+        return float(self._epsilons[: self._rounds * self._width].max(initial=0))
+
+    @property
+    def width(self) -> int:
+        """The number of losses that each candidate has in a round."""
+        return self._width
 
     @property
     def n_candidates(self) -> int:
@@ -129,13 +152,16 @@ class Cover(SaveableUnlessGivenCode):
     def nbytes(self) -> int:
         """The memory held, which `memory_limit` bounds."""
         own = (self._cells, self._leavers, self._active, self._profiles, self._epsilons)
-        return sum(array.nbytes for array in own) + self._history.nbytes + self._owner_bytes
+        return sum(array.nbytes for array in own) + self._history.nbytes + self.owner_bytes
 
     def __repr__(self) -> str:
         return f"<Cover: {self.n_active:,} of {self.n_candidates:,} active, {self.rounds:,} rounds>"
 
-    def _plan(self, losses: ArrayLike, epsilon: float | None = None) -> Step:
-        """Do all that can fail. It writes only to slack, so a step may be dropped."""
+    def plan(self, losses: ArrayLike, epsilon: float | None = None) -> Step:
+        """The half of `observe` that can fail. It changes nothing, so a step may be dropped.
+
+        Hold `lock` from here until `commit`.
+        """
         rows = self._as_rows(losses)
         if epsilon is None:
             epsilon = self._schedule.at(self._rounds + 1)
@@ -160,12 +186,31 @@ class Cover(SaveableUnlessGivenCode):
         active = _read_only(np.concatenate([self._active, newcomers]))
         return Step(rows, leavers, cells, active, self._cells[newcomers].astype(np.int64), index)
 
-    def _commit(self, step: Step) -> None:
+    def commit(self, step: Step) -> None:
+        """The other half, for the step last planned."""
         if len(step.leavers):
             self._cells[step.leavers] = step.their_cells
         self._active, self._index = step.active, step.search_index
         self._width = step.losses.shape[1]
         self._rounds += 1
+
+    def checkpoint(self) -> Undo:
+        """A function that forgets the rounds observed from now on."""
+        kept = self._rounds, self._width, self._active, self._cells.copy(), self.owner_bytes
+
+        def undo() -> None:
+            self._rounds, self._width, self._active, self._cells, self.owner_bytes = kept
+            self._index = ActiveIndex()
+
+        return undo
+
+    def past_losses(self, position: int) -> Floats:
+        """An active candidate's, end to end and those of a planned step included, then slack."""
+        return self._profiles[position]  # type: ignore[no-any-return]
+
+    def check_memory(self, extra: int, advice: str) -> None:
+        """Raise MemoryError unless `extra` more bytes fit under `memory_limit`."""
+        self._budget.check(self.nbytes + extra, advice)
 
     def _as_rows(self, losses: ArrayLike) -> NDArray[Any]:
         array = as_losses("Cover", losses)
@@ -208,16 +253,16 @@ class Cover(SaveableUnlessGivenCode):
             return
         rows = min(_grown(old.shape[0], rows), self.n_candidates)
         columns = _grown(old.shape[1], columns)
-        self._budget.check(self.nbytes + 8 * rows * columns, "raise epsilon to keep fewer active")
+        self.check_memory(8 * rows * columns, "raise epsilon to keep fewer active")
         profiles, epsilons = np.zeros((rows, columns)), np.resize(self._epsilons, columns)
         profiles[:rows_in_use, : old.shape[1]] = old[:rows_in_use]
         self._profiles, self._epsilons = profiles, epsilons
 
     def _claim_for_history(self, extra: int) -> None:
-        self._budget.check(self.nbytes + extra, "give history= a function to recompute past losses")
+        self.check_memory(extra, "give history= a function to recompute past losses")
 
     def _export(self) -> tuple[Settings, Arrays]:
-        with self._lock:
+        with self.lock:
             return self._snapshot()
 
     def _snapshot(self) -> tuple[Settings, Arrays]:
@@ -269,8 +314,6 @@ def _read_only(ids: Ids) -> Ids:
 
 def _refuse_infinite(rows: NDArray[Any]) -> None:
     candidate, column = np.argwhere(~np.isfinite(rows))[0]
-    entry = f", entry {column}" if rows.shape[1] > 1 else ""
-    raise ValueError(
-        f"Cover: the loss of candidate {candidate}{entry} is {rows[candidate, column]}, "
-        "but it must be finite"
-    )
+    owner = f"candidate {candidate}" + (f", entry {column}" if rows.shape[1] > 1 else "")
+    expert = (int(candidate), int(column)) if rows.shape[1] > 1 else int(candidate)
+    raise BadValue("loss", expert, float(rows[candidate, column]), "finite", owner=owner)

@@ -43,8 +43,8 @@ class StoredHistory:
 
     def record(self, rounds: int, losses: NDArray[Any], claim: Callable[[int], None]) -> None:
         """Keep the (pool, width) losses that follow `rounds` rounds; `claim` approves memory."""
-        if self.blocks and self.blocks[-1][0] == rounds:
-            self._block_bytes -= self.blocks.pop()[1].nbytes  # begun by a round that then failed
+        while self.blocks and self.blocks[-1][0] >= rounds:
+            self._block_bytes -= self.blocks.pop()[1].nbytes  # Begun by a round that was undone.
         start, block = self.blocks[-1] if self.blocks else (0, np.empty(0, np.uint8))
         losses = _narrowed(losses, block.dtype)
         if rounds - start == len(block) or losses.itemsize > block.itemsize:

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hedgerow._arrays import per_expert
 from hedgerow._checks import check_positive, refuse
 from hedgerow._core import numerics
 
@@ -18,17 +19,10 @@ STORED_TYPES = (np.dtype(np.uint8), np.dtype(np.float32), np.dtype(np.float64))
 
 def as_losses(owner: str, losses: ArrayLike) -> NDArray[Any]:
     """A contiguous array of one of the stored types; the input itself if it is one already."""
-    try:
-        if isinstance(losses, np.ma.MaskedArray):
-            losses = np.ma.filled(losses.astype(np.float64), np.nan)
-        array = np.asarray(losses)
-        if array.dtype.kind not in "fiubO":
-            raise ValueError(f"their type is {array.dtype}")
-        if array.dtype in STORED_TYPES:
-            return array if array.flags.c_contiguous and array.flags.aligned else array.copy()
-        return array.astype(np.uint8 if array.dtype == bool else np.float64, order="C")
-    except (ValueError, TypeError) as error:
-        raise ValueError(f"{owner}: losses must be an array of real numbers, but {error}") from None
+    array = per_expert(losses, f"{owner}: losses")
+    if array.dtype in STORED_TYPES:
+        return array if array.flags.c_contiguous and array.flags.aligned else array.copy()
+    return array.astype(np.uint8 if array.dtype == bool else np.float64, order="C")
 
 
 def check_epsilon(owner: str, name: str, value: object) -> float:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hedgerow._arrays import per_round
 from hedgerow._checks import refuse
 from hedgerow._progress import Progress, progress_bar
 from hedgerow._types import Floats, Ids
@@ -15,6 +16,7 @@ from hedgerow.covers.box import BoxPool
 from hedgerow.covers.covered import Covered
 from hedgerow.covers.history import HistoryFunction
 from hedgerow.covers.inputs import Epsilon, MemoryBudget
+from hedgerow.errors import placed
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,7 +74,7 @@ def run_covered(
         history = None if fits else pool.history(seen)
         n_rounds, size, rounds = len(seen), len(pool), map(pool.losses, seen)
     else:
-        matrix = np.asanyarray(pool)
+        matrix = per_round(pool, "the pool")
         if matrix.ndim != 2 or observations is not None:
             wanted = "a BoxPool with observations, or a rounds x candidates matrix without"
             refuse("run_covered", "pool", wanted, matrix.shape)
@@ -89,11 +91,11 @@ def run_covered(
                 n_active.append(covered.n_active)
                 report(len(paid))
         except ValueError as error:
-            raise ValueError(f"{unit} {len(paid)}: {error}") from error
+            raise placed(error, f"{unit} {len(paid)}", len(paid)) from error
 
     box_epsilon = None
     if isinstance(pool, BoxPool) and pool.lipschitz is not None:
-        box_epsilon = pool.box_epsilon(covered.cover._epsilons[: len(paid)].max(initial=0))
+        box_epsilon = pool.box_epsilon(covered.cover.largest_epsilon)
     return CoveredRun(covered, np.array(paid), np.array(n_active, np.int64), box_epsilon)
 
 

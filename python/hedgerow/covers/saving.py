@@ -3,7 +3,7 @@
 from typing import Any, TypeVar
 
 from hedgerow._types import Arrays, Settings
-from hedgerow.storage import Saveable
+from hedgerow.storage import Saveable, rebuild
 
 Part = TypeVar("Part", bound=Saveable)
 
@@ -17,9 +17,7 @@ def import_part(name: str, cls: type[Part], settings: Settings, arrays: Arrays) 
     """Rebuild the part whose settings are `settings[name]` and whose arrays were `prefixed`."""
     prefix = f"{name}."
     own = {key.removeprefix(prefix): a for key, a in arrays.items() if key.startswith(prefix)}
-    part = cls.__new__(cls)
-    part._import(settings[name], own)
-    return part
+    return rebuild(cls, settings[name], own)
 
 
 def checked_ids(ids: Any, dtype: type[Any], shape: tuple[int, ...], end: Any) -> Any:

@@ -1,5 +1,6 @@
 """The cover that drives a lifelong learner: representations first, then each one's predictors."""
 
+import threading
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,11 +10,13 @@ from hedgerow import _core
 from hedgerow._checks import check_count
 from hedgerow._given_code import SaveableUnlessGivenCode
 from hedgerow._types import Arrays, Floats, Ids, Settings
+from hedgerow._undo import Undo
 from hedgerow.covers._search import ActiveIndex, find_leavers
 from hedgerow.covers.cover import Cover, Step
 from hedgerow.covers.history import HistoryFunction
 from hedgerow.covers.inputs import Epsilon, EpsilonSchedule, as_losses
 from hedgerow.covers.saving import checked_ids, import_part, prefixed
+from hedgerow.storage import export
 
 
 class Predictors(NamedTuple):
@@ -77,7 +80,7 @@ class LifelongCover(SaveableUnlessGivenCode):
             owner, "representation_epsilon", 0 if self._quarters else representation_epsilon
         )
         self._upper = Cover(rows, upper.setting, history, memory_limit=memory_limit)
-        self._upper._budget.check(4 * columns, "use fewer predictors")
+        self._upper.check_memory(4 * columns, "use fewer predictors")
         self._epsilons: list[float] = []  # Of the rounds that the predictors' covers reach back to.
         self._predictors = _single_predictors(self._upper.active, columns)
 
@@ -86,9 +89,9 @@ class LifelongCover(SaveableUnlessGivenCode):
 
         Follow with `life.update(cover.select(losses), *parents)`.
         """
-        with self._upper._lock:
-            step = self._plan(losses)
-            self._commit(step)
+        with self.lock:
+            step = self.plan(losses)
+            self.commit(step)
         return step.upper.parents, step.predictor_parents
 
     def select(self, table: ArrayLike) -> NDArray[Any]:
@@ -101,7 +104,7 @@ class LifelongCover(SaveableUnlessGivenCode):
         The paper never does this. It suits tasks that need few predictors each, but different
         ones. Follow with `life.start_task(1)`.
         """
-        with self._upper._lock:
+        with self.lock:
             self._predictors = _single_predictors(self._upper.active, self.shape[1])
             self._epsilons = []
 
@@ -119,6 +122,26 @@ class LifelongCover(SaveableUnlessGivenCode):
     def representatives(self) -> Ids:
         """For each representation, the active one that covers it."""
         return self._upper.representatives
+
+    @property
+    def cells(self) -> NDArray[np.int32]:
+        """For each representation, its representative's position in `active`."""
+        return self._upper.cells
+
+    @property
+    def active_pairs(self) -> Ids:
+        """Each as g * H + h, in the order of `select`."""
+        return self._predictors.pairs.copy()
+
+    @property
+    def epsilon(self) -> Epsilon:
+        """As it was given."""
+        return self._schedule.setting
+
+    @property
+    def lock(self) -> "threading.RLock":
+        """Hold it from `plan` until `commit`."""
+        return self._upper.lock
 
     def active_predictors(self, position: int) -> Ids:
         """The active predictors of the representation at this position of `active`."""
@@ -156,19 +179,18 @@ class LifelongCover(SaveableUnlessGivenCode):
             )
         return array
 
-    def _plan(self, losses: ArrayLike) -> TwoLevelStep:
+    def plan(self, losses: ArrayLike) -> TwoLevelStep:
+        """As `Cover.plan`."""
         table = self._as_table(losses)
         epsilon = self._schedule.at(self.rounds + 1)
-        upper = self._upper._plan(table, epsilon / 4 if self._quarters else None)
+        upper = self._upper.plan(table, epsilon / 4 if self._quarters else None)
         old = self._predictors
         leavers = self._leavers(table, epsilon)
         if not leavers and not len(upper.parents):
             return TwoLevelStep(upper, old, {}, epsilon)
 
         columns, elders = self.shape[1], len(old.counts)
-        self._upper._budget.check(
-            self._upper.nbytes + 12 * columns * len(upper.active), "raise epsilon"
-        )
+        self._upper.check_memory(12 * columns * len(upper.active), "raise epsilon")
         sources = np.concatenate([np.arange(elders), upper.parents])
         starts = old.starts[sources]
         counts = old.counts[sources]
@@ -214,18 +236,29 @@ class LifelongCover(SaveableUnlessGivenCode):
     def _past(self, row: int, rounds: int) -> Floats:
         """An active representation's latest losses, a row a round, the planned round included."""
         columns, end = self.shape[1], self.rounds + 1
-        profile = self._upper._profiles[row, (end - rounds) * columns : end * columns]
+        profile = self._upper.past_losses(row)[(end - rounds) * columns : end * columns]
         return profile.reshape(rounds, columns)
 
-    def _commit(self, step: TwoLevelStep) -> None:
+    def commit(self, step: TwoLevelStep) -> None:
+        """As `Cover.commit`."""
         self._epsilons.append(step.epsilon)
-        self._upper._commit(step.upper)
+        self._upper.commit(step.upper)
         self._predictors = step.predictors
-        self._upper._owner_bytes = step.predictors.pairs.nbytes + step.predictors.cells.nbytes
+        self._upper.owner_bytes = step.predictors.pairs.nbytes + step.predictors.cells.nbytes
+
+    def checkpoint(self) -> Undo:
+        """A function that forgets the rounds observed from now on."""
+        undo_upper, kept = self._upper.checkpoint(), (self._predictors, list(self._epsilons))
+
+        def undo() -> None:
+            undo_upper()
+            self._predictors, self._epsilons = kept
+
+        return undo
 
     def _export(self) -> tuple[Settings, Arrays]:
-        with self._upper._lock:
-            upper, upper_arrays = self._upper._snapshot()
+        with self.lock:
+            upper, upper_arrays = export(self._upper)
             settings = {
                 "epsilon": self._schedule.setting,
                 "quarters": self._quarters,
@@ -240,7 +273,7 @@ class LifelongCover(SaveableUnlessGivenCode):
         self._upper = import_part("upper", Cover, settings, arrays)
         self._epsilons = arrays["epsilons"].astype(np.float64).reshape(-1).tolist()
         rows, columns = self._upper.n_active, arrays["cells"].shape[1]
-        if len(self._epsilons) > self.rounds or (self.rounds and columns != self._upper._width):
+        if len(self._epsilons) > self.rounds or (self.rounds and columns != self._upper.width):
             raise ValueError("the two levels do not match")
         counts = checked_ids(arrays["counts"], np.int64, (rows,), columns + 1)
         size = int(counts.sum())

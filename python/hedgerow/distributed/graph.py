@@ -14,32 +14,47 @@ from dask.delayed import Delayed
 from dask.optimization import cull
 from dask.task_spec import Alias, DataNode, Task, TaskRef
 
-from hedgerow import _core
-from hedgerow._checks import check_loss_range
-from hedgerow._core import blocks
+from hedgerow._core import blocks, learners
 from hedgerow._types import Floats, Settings
+from hedgerow.errors import BadValue
+from hedgerow.learners.hedge import hedge_rule
 
 _SWEEPS_PER_MERGE = 32
+
+
+class Books(NamedTuple):
+    """A learner's state beside its totals."""
+
+    learner: str
+    settings: Settings
+    tally: blocks.Tally
+    rounds: int
+
+    @property
+    def rule(self) -> learners.HedgeRule:
+        return hedge_rule(self.learner, self.settings)
+
+    def rates(self, count: int) -> Floats:
+        """Those of the coming `count` rounds."""
+        return self.tally.rates(self.rule, self.rounds, count)
 
 
 class Settlement(NamedTuple):
     """What a call paid, and the terms that its new totals are in."""
 
+    tally: blocks.Tally
     paid: Floats
     relative_paid: float  # The sum of `paid`, less each round's low end and less `removed`.
     removed: float  # Taken off every total.
-    least: float
     heights: list[float]  # Added to each column's own totals, to put them in these terms.
 
 
-def play(
-    totals: da.Array, losses: da.Array, rates: Floats, settings: Settings
-) -> tuple[da.Array, Settlement]:
+def play(totals: da.Array, losses: da.Array, books: Books) -> tuple[da.Array, Settlement]:
     """The new totals, held where they were computed, and what was paid.
 
     `totals` is chunked like the columns of `losses`, and no chunk is empty.
     """
-    name = f"hedgerow-{uuid.uuid4().hex}"
+    name, rates = f"hedgerow-{uuid.uuid4().hex}", books.rates(len(losses))
     graph = {**_optimized(losses), **_optimized(totals)}
     row_starts, column_starts = ([0, *itertools.accumulate(sizes)] for sizes in losses.chunks)
     held = [TaskRef((totals.name, column)) for column in range(totals.numblocks[0])]
@@ -55,7 +70,7 @@ def play(
         awaited = merged[-1:] if paced else []
         sweeps = []
         for column, first_expert in enumerate(column_starts[:-1]):
-            play_chunk = functools.partial(_play_chunk, settings, first, first_expert)
+            play_chunk = functools.partial(_play_chunk, books, first, first_expert)
             chunk = _recipe(graph, (losses.name, row, column))
             held[column] = add(
                 (f"play-{name}", row, column), play_chunk, held[column], chunk, row_rates, *awaited
@@ -75,7 +90,7 @@ def play(
                 for k in range(0, len(sweeps), _SWEEPS_PER_MERGE)
             ]
         merged += sweeps
-    settle = functools.partial(_settle, settings, len(merged))
+    settle = functools.partial(_settle, books, len(merged))
     settled = add((f"settle-{name}", 0), settle, *merged, *latest)
     ends = [add((f"totals-{name}", k), getitem, last, 0) for k, last in enumerate(held)]
 
@@ -128,12 +143,8 @@ def _recipe(graph: dict[Any, Any], key: Any) -> Any:
     return graph[key] if isinstance(graph[key], Task) else TaskRef(key)
 
 
-def _loss_range(settings: Settings) -> _core.LossRange:
-    return check_loss_range("replay", settings["loss_range"], settings["clip"], optional=True)[0]
-
-
 def _play_chunk(
-    settings: Settings,
+    books: Books,
     first_row: int,
     first_expert: int,
     before: Any,
@@ -143,21 +154,19 @@ def _play_chunk(
 ) -> tuple[Floats, Floats]:
     totals, earlier = before if isinstance(before, tuple) else (before, None)
     try:
-        return blocks.play(totals, earlier, losses, rates, _loss_range(settings))
-    except ValueError as error:
-        bad: Any = error
-        if not hasattr(bad, "expert"):
-            raise
-        row, expert = first_row + bad.row, first_expert + bad.expert
-        raise ValueError(f"row {row}: the loss of expert {expert} {bad.complaint}") from None
+        return blocks.play(totals, earlier, losses, rates, books.rule)
+    except BadValue as bad:
+        raise bad.replace(
+            row=first_row + (bad.row or 0), expert=first_expert + bad.expert
+        ) from None
 
 
 def _merge(rates: Floats, *sweeps: Floats) -> Floats:
     return functools.reduce(lambda earlier, later: blocks.merge(earlier, later, rates), sweeps)
 
 
-def _settle(settings: Settings, row_chunks: int, *sweeps: Floats) -> Settlement:
+def _settle(books: Books, row_chunks: int, *sweeps: Floats) -> Settlement:
     """`sweeps` are the merged ones of each row of chunks, then each column's latest."""
     merged = np.concatenate(sweeps[:row_chunks])
     heights = [blocks.height_above(own, merged) for own in sweeps[row_chunks:]]
-    return Settlement(*blocks.settle(merged, _loss_range(settings)), heights)
+    return Settlement(*books.tally.settled(books.rule, books.rounds, merged), heights)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from hedgerow._checks import check_count, refuse
 from hedgerow._core import blocks
 from hedgerow._picking import heaviest
-from hedgerow._types import Floats, Ids, Settings
+from hedgerow._types import Floats, Ids
 from hedgerow.distributed import graph
 from hedgerow.learners.hedge import BranchingHedge, Hedge
 
@@ -33,20 +33,18 @@ def replay(
     if learner not in (BranchingHedge, Hedge):
         wanted = "BranchingHedge or Hedge, whose rates are known before the losses are"
         refuse("distributed.replay", "learner", wanted, learner)
-    checked = learner(1, **settings)._settings
+    if settings.get("prior") is not None:
+        refuse("distributed.replay", "prior", "to be left out: it has none", settings["prior"])
+    checked = learner(1, **settings).settings
     losses = _checked(losses)
     start = Replay(
         paid=np.empty(0),
-        rounds=0,
         total_paid=0.0,
-        _learner=learner,
-        _settings=checked,
+        _books=graph.Books(learner.__name__, checked, blocks.Tally(losses.shape[1]), 0),
         _played=da.zeros(losses.shape[1], chunks=losses.chunks[1:]),
         _copied=np.empty(0, np.int64),
         _removed=0.0,
         _relative_paid=0.0,
-        _least=0.0,
-        _branching_gaps=frozenset([0] if losses.shape[1] > 1 else []),
     )
     return start.replay(losses)
 
@@ -57,18 +55,18 @@ class Replay:
 
     paid: Floats = field(repr=False)
     """What each round of the latest call paid."""
-    rounds: int
-    """The number of rounds played in all calls."""
     total_paid: float
-    """The sum of what they paid."""
-    _learner: type = field(repr=False)
-    _settings: Settings = field(repr=False)
+    """The sum of what the rounds of all calls paid."""
+    _books: graph.Books = field(repr=False)
     _played: da.Array = field(repr=False)  # Totals, less each round's low end and `_removed`.
     _copied: Ids = field(repr=False)  # Which of those each child born since then has.
     _removed: float = field(repr=False)
     _relative_paid: float = field(repr=False)  # In the terms of `_played`.
-    _least: float = field(repr=False)
-    _branching_gaps: frozenset[int] = field(repr=False)
+
+    @property
+    def rounds(self) -> int:
+        """The number of rounds played in all calls."""
+        return self._books.rounds
 
     @property
     def n_experts(self) -> int:
@@ -78,7 +76,7 @@ class Replay:
     @property
     def totals(self) -> da.Array:
         """Each expert's total loss, with what it inherited."""
-        low, _ = self._settings["loss_range"] or (0, 0)
+        low, _ = self._books.settings["loss_range"] or (0, 0)
         totals: da.Array = self._totals + (self._removed + low * self.rounds)
         return totals
 
@@ -87,6 +85,13 @@ class Replay:
         """The total paid less each expert's total loss."""
         regret: da.Array = self._relative_paid - self._totals
         return regret
+
+    def regret_bound(self) -> da.Array:
+        """A proved upper bound on `regret`, as the learner's own is."""
+        bound: da.Array = da.full_like(
+            self._totals, self._books.tally.bound(self._books.rule, self.rounds)
+        )
+        return bound
 
     @property
     def weights(self) -> da.Array:
@@ -114,21 +119,17 @@ class Replay:
             )
         if not len(losses):
             return replace(self, paid=np.empty(0))
-        rates = self._rates(len(losses))
         totals = self._totals.rechunk(losses.chunks[1:])
-        totals, (paid, relative_paid, removed, least, _) = graph.play(
-            totals, losses, rates, self._settings
-        )
+        totals, (tally, paid, relative_paid, removed, _) = graph.play(totals, losses, self._books)
         return replace(
             self,
             paid=paid,
-            rounds=self.rounds + len(paid),
             total_paid=math.fsum([self.total_paid, *paid]),
             _played=totals,
             _copied=np.empty(0, np.int64),
             _removed=self._removed + removed,
             _relative_paid=self._relative_paid + relative_paid,
-            _least=least,
+            _books=self._books._replace(tally=tally, rounds=self.rounds + len(paid)),
         )
 
     def branch(self, parents: ArrayLike) -> "Replay":
@@ -149,7 +150,9 @@ class Replay:
         return replace(
             self,
             _copied=np.concatenate([self._copied, sources]),
-            _branching_gaps=self._branching_gaps | {self.rounds},
+            _books=self._books._replace(
+                tally=self._books.tally.branched(self.n_experts + len(ids))
+            ),
         )
 
     @property
@@ -160,22 +163,9 @@ class Replay:
         totals: da.Array = da.concatenate([self._played, self._played[self._copied]])
         return totals
 
-    def _rates(self, count: int) -> Floats:
-        """Those of the coming `count` rounds."""
-        if eta := self._settings.get("eta"):
-            return np.full(count, float(eta))
-        log_n, gaps = math.log(self.n_experts), len(self._branching_gaps)
-        low, high = self._settings["loss_range"]
-        rounds = range(self.rounds + 1, self.rounds + count + 1)
-        if self._learner is Hedge:
-            return np.array([blocks.hedge_rate(log_n, t) / (high - low) for t in rounds])
-        return np.array(
-            [blocks.branching_hedge_rate(gaps, log_n, t) / (high - low) for t in rounds]
-        )
-
     def _masses(self) -> da.Array:
-        rate = self._rates(1).item()
-        masses: da.Array = self._totals.map_blocks(_masses, rate, self._least, meta=np.empty(0))
+        rate, least = self._books.rates(1).item(), self._books.tally.least
+        masses: da.Array = self._totals.map_blocks(_masses, rate, least, meta=np.empty(0))
         return masses
 
 

@@ -1,5 +1,6 @@
 """Combining forecasts as they come."""
 
+import copy
 import hashlib
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -11,18 +12,22 @@ import numpy as np
 from hedgerow._checks import check_count, refuse
 from hedgerow._core import forecasting as core
 from hedgerow._core import numerics
+from hedgerow._ownership import own_class
 from hedgerow._progress import progress_bar
 from hedgerow._types import Arrays, Floats, PathLike, Settings
+from hedgerow._undo import atomically
+from hedgerow.errors import BadValue
 from hedgerow.forecasting.errors import located
 from hedgerow.forecasting.frames import to_floats
 from hedgerow.forecasting.inputs import UNKNOWN, Inputs, read_inputs, read_prior
-from hedgerow.forecasting.losses import CUSTOM, Loss, LossFunction
-from hedgerow.forecasting.result import Aggregation
+from hedgerow.forecasting.result import Aggregation, Combined
 from hedgerow.forecasting.roster import Roster
 from hedgerow.forecasting.rules import Rule, make_learner
 from hedgerow.forecasting.schedule import Schedule, plan
 from hedgerow.forecasting.times import latest
-from hedgerow.learners.base import Learner
+from hedgerow.learners.compiled import CompiledLearner, blank, core_of, settings_of
+from hedgerow.learners.guest import Guest
+from hedgerow.learners.losses import CUSTOM, Loss, LossFunction
 from hedgerow.storage import Saveable, exported_class
 
 _BYTES_PER_EXPERT = 512  # At most, with its name.
@@ -87,8 +92,12 @@ class Aggregator(Saveable):
             return inputs.frame.wrap_column(self._predict_rows(inputs, _ISSUE), "prediction")
         try:
             return self._core.predict_one(self._roster.row(row), self._activity(awake), _code(key))
-        except ValueError as error:
+        except BadValue as error:
             raise self._located(error) from None
+
+    def predict_apart(self, table: Any) -> Floats:
+        """Each row's forecast on its own, as if it lay far in the future. None is remembered."""
+        return self._predict_rows(self._read(table, UNKNOWN), _DISTANT)
 
     def explain(self, row: Any, *, awake: Any = None) -> tuple[dict[Any, float], float]:
         """The weights and the offset for one row: `predict` gives their weighted sum plus it."""
@@ -96,7 +105,7 @@ class Aggregator(Saveable):
             _, offset, weights = self._core.predict(
                 self._roster.row(row), self._activity(awake), _PREVIEW, True
             )
-        except ValueError as error:
+        except BadValue as error:
             raise self._located(error) from None
         return self._roster.by_name(weights), offset.item()
 
@@ -111,16 +120,20 @@ class Aggregator(Saveable):
         if _is_table(row):
             inputs = self._read(row, y, key, awake=awake)
             try:
-                losses = self._core.update(*self._spread(inputs), inputs.outcomes)
-            except ValueError as error:
+                losses = self._change(self._core.update, *self._spread(inputs), inputs.outcomes)
+            except BadValue as error:
                 raise self._located(error, int) from None
             return inputs.frame.wrap_column(losses, "loss")
         outcome = y if type(y) is float else _one_number(y)
         try:
-            return self._core.update_one(
-                self._roster.row(row), self._activity(awake), outcome, _code(key)
+            return self._change(
+                self._core.update_one,
+                self._roster.row(row),
+                self._activity(awake),
+                outcome,
+                _code(key),
             )
-        except ValueError as error:
+        except BadValue as error:
             raise self._located(error) from None
 
     def replay(
@@ -134,20 +147,24 @@ class Aggregator(Saveable):
         block: int = 1,
         keep_weights: bool = True,
         progress: bool = False,
-    ) -> Aggregation:
+    ) -> "Aggregation[Aggregator]":
         """Like `aggregate`, carrying on from what has been learned so far."""
         inputs = self._read(forecasts, y, experts=experts, awake=awake, delay=delay)
         schedule = plan("replay", inputs, delay, block)
         if schedule.times is not None and self._last_forecast is not None:
             schedule = replace(schedule, resent=bool((schedule.times <= self._last_forecast).any()))
-        return self._play(inputs, schedule, keep_weights, progress)
+        last, dates = self._last_learned, inputs.times
+        result = play(self, inputs, schedule, None, keep_weights, progress)
+        if last is not None and dates:
+            result.repeats_dates = all((reading <= last).any() for reading in dates)
+        return result
 
     def add(self, name: Any, parent: Any = None) -> None:
         """Bring in an expert, with its parent's record, or else level with the mixture."""
         if name in self._roster.positions:
             raise ValueError(f"there is already an expert called {name!r}")
         source = None if parent is None else self._roster.position(parent)
-        self._roster.add(name, self._core.add(source))
+        self._roster.add(name, self._change(self._core.add, source))
 
     def retire(self, name: Any) -> None:
         """Drop an expert for good. Rows may still carry its name, and that forecast is ignored."""
@@ -176,6 +193,11 @@ class Aggregator(Saveable):
         return list(self._roster.names)
 
     @property
+    def retired(self) -> set[Any]:
+        """The experts that have retired, whose forecasts are ignored."""
+        return set(self._roster.retired)
+
+    @property
     def weights(self) -> dict[Any, float]:
         """Each expert's weight in the coming round, if all are awake."""
         return self._roster.by_name(self._core.weights())
@@ -196,17 +218,18 @@ class Aggregator(Saveable):
 
     def _play(
         self, inputs: Inputs, schedule: Schedule, keep_weights: bool, progress: bool
-    ) -> Aggregation:
+    ) -> Combined:
         forecasts, awake = map(schedule.arrange, self._spread(inputs))
         outcomes = schedule.arrange(inputs.outcomes)
         by_columns = inputs.frame.by_columns and schedule.order is None
         try:
             with progress_bar("Aggregating", len(outcomes), progress) as advance:
-                predictions, offsets, flat_weights, losses = self._core.replay(
+                predictions, offsets, flat_weights, losses = self._change(
+                    self._core.replay,
                     forecasts, awake, outcomes, schedule.starts, schedule.restart, schedule.resent,
                     schedule.known_after, schedule.block, bool(keep_weights), by_columns, advance,
                 )  # fmt: skip
-        except ValueError as error:
+        except BadValue as error:
             raise self._located(error, schedule.table_row) from None
         weights = None
         if keep_weights:
@@ -216,19 +239,18 @@ class Aggregator(Saveable):
         if inputs.times:
             self._last_learned = latest(inputs.times, ~np.isnan(losses), self._last_learned)
             self._last_forecast = latest(inputs.times, True, self._last_forecast)
-        live = self if inputs.series is None else None
-        return Aggregation(
-            self._rule, self._loss, inputs, predictions, offsets, losses, weights, live
-        )
+        return Combined(predictions, offsets, losses, weights)
 
-    def _predict_distant(self, table: Any) -> Floats:
-        """Each row on its own, as if it lay far in the future."""
-        return self._predict_rows(self._read(table, UNKNOWN), _DISTANT)
+    def _change(self, call: Callable[..., Any], *arguments: Any) -> Any:
+        """The core undoes a failed call by itself, unless the rule is written in Python."""
+        if type(self._learner) is Guest:
+            return atomically(self, call, *arguments)
+        return call(*arguments)
 
     def _predict_rows(self, inputs: Inputs, purpose: int) -> Floats:
         try:
             return self._core.predict(*self._spread(inputs), purpose, False)[0]
-        except ValueError as error:
+        except BadValue as error:
             raise self._located(error, int) from None
 
     def _read(self, table: Any, y: Any, key: Any = None, **options: Any) -> Inputs:
@@ -243,29 +265,26 @@ class Aggregator(Saveable):
         awake = None if inputs.awake is None else self._roster.spread(inputs.awake, inputs.names)
         return self._roster.spread(inputs.forecasts, inputs.names), awake
 
-    def _located(
-        self, error: ValueError, table_row: Callable[[int], int] | None = None
-    ) -> ValueError:
+    def _located(self, error: BadValue, table_row: Callable[[int], int] | None = None) -> BadValue:
         return located(error, self._roster.by_position(), table_row)
 
     def _make_core(self, prior: Floats) -> core.Aggregator:
-        learner = None if self._learner is None else self._learner._core
+        learner = None if self._learner is None else core_of(self._learner)
         return core.Aggregator(prior, learner, self._loss.to_core(), self._loss.gradient)
 
     def _learner_settings(self) -> Settings | None:
         if self._learner is None:
             return None
-        own = next(c for c in type(self._learner).__mro__ if c.__module__.startswith("hedgerow."))
-        return {"class": own.__name__, "settings": self._learner._settings}
+        own = own_class(type(self._learner)).__name__
+        return {"class": own, "settings": settings_of(self._learner)}
 
     def _restore(self, learner: Settings | None, arrays: Arrays) -> None:
         self._learner = None
         if learner is not None:
-            cls = exported_class(learner["class"])
-            if cls is None or not issubclass(cls, Learner):
+            cls = Guest if learner["class"] == "Guest" else exported_class(learner["class"])
+            if cls is None or not issubclass(cls, CompiledLearner):
                 raise ValueError(f"{learner['class']!r} is not a learner")
-            self._learner = cls.__new__(cls)
-            self._learner._start_blank(learner["settings"])
+            self._learner = blank(cls, learner["settings"])
         self._core = self._make_core(np.ones(self._learner.n_experts if self._learner else 1))
         self._core.restore(arrays)
 
@@ -297,6 +316,26 @@ class Aggregator(Saveable):
         version, settings, arrays = super().__getstate__()
         functions = (self._loss.function, self._loss.derivative)
         return version, {**settings, "functions": functions}, arrays
+
+
+def play(
+    live: Aggregator,
+    inputs: Inputs,
+    schedule: Schedule,
+    together: Schedule | None,
+    keep_weights: bool,
+    progress: bool,
+) -> Aggregation[Aggregator]:
+    """Combine a table that has been read. With `together`, its series learn from one another."""
+    runner = copy.deepcopy(live) if together else None
+    combined = live._play(inputs, schedule, keep_weights, progress)
+    if runner and together:
+        from hedgerow.forecasting.sharing import blend
+
+        running = runner._play(inputs, together, keep_weights, progress)
+        combined = blend(combined, running, schedule, together, live._loss, inputs.outcomes)
+    kept = live if inputs.series is None else None
+    return Aggregation(live._rule, live._loss, inputs, combined, kept)
 
 
 def _is_table(value: Any) -> bool:

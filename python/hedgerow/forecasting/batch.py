@@ -1,16 +1,15 @@
 """Combining a whole table of forecasts."""
 
 from collections.abc import Sequence
-from copy import deepcopy
 from typing import Any, Literal, cast
 
 from hedgerow._checks import check_flag
-from hedgerow.forecasting.aggregator import Aggregator
+from hedgerow.forecasting.aggregator import Aggregator, play
 from hedgerow.forecasting.inputs import read_inputs, refuse_labels
-from hedgerow.forecasting.losses import LossFunction
 from hedgerow.forecasting.result import Aggregation
 from hedgerow.forecasting.rules import Rule
 from hedgerow.forecasting.schedule import plan, pooled
+from hedgerow.learners.losses import LossFunction
 
 
 def aggregate(
@@ -33,14 +32,14 @@ def aggregate(
     share: bool | Literal["in_turn"] = False,
     keep_weights: bool = True,
     progress: bool = False,
-) -> Aggregation:
+) -> Aggregation[Aggregator]:
     """Combine each row's forecasts into one, using only the outcomes known before that row.
 
     - `forecasts`: rounds x experts, oldest first, as a pandas or Polars frame, a mapping of
       columns or an array. Results are of the same kind. A missing forecast sleeps for that round.
     - `y`: the outcomes, or the name of their column. A row without one is still forecast.
     - `rule`: "auto", "mlpoly", "mlprod", "boa", "fixedshare", "hedge" or "adahedge"; or a learner,
-      which is copied; or a function from the number of experts to a learner.
+      yours or hedgerow's, which is copied; or a function from the number of experts to a learner.
     - `loss`: "square", "absolute", "percentage", "pinball" with a `quantile`, or a function of
       (forecast, outcome).
     - `gradient`: learn from the loss's slope, and so compete with the best mix of experts and not
@@ -64,7 +63,7 @@ def aggregate(
     array([11.  , 10.  , 12.43, 12.63])
     """
     if hasattr(type(forecasts), "__dask_graph__") and hasattr(forecasts, "columns"):
-        from hedgerow.distributed.forecasts import aggregate_partitions
+        from hedgerow.forecasting.partitions import aggregate_partitions
 
         options = {
             "rule": rule, "loss": loss, "gradient": gradient, "quantile": quantile,
@@ -73,7 +72,7 @@ def aggregate(
             "keep_weights": keep_weights, "progress": progress,
         }  # fmt: skip
         # Its lazy result has the same columns, but no summary, plot or aggregator.
-        return cast(Aggregation, aggregate_partitions(forecasts, y, options))
+        return cast(Aggregation[Aggregator], aggregate_partitions(aggregate, forecasts, y, options))
 
     inputs = read_inputs(forecasts, y, experts=experts, awake=awake, by=by, delay=delay)
     if experts is None:
@@ -84,13 +83,8 @@ def aggregate(
         quantile=quantile, prior=prior, forgetting=forgetting, eta=eta, alpha=alpha,
     )  # fmt: skip
     if share != "in_turn" and not check_flag("aggregate", "share", share):
-        return live._play(inputs, schedule, keep_weights, progress)
-
-    from hedgerow.forecasting import sharing
-
+        return play(live, inputs, schedule, None, keep_weights, progress)
     if by is None:
         raise ValueError("share needs by, to tell the series apart")
     together = pooled(schedule, share == "in_turn")
-    running = deepcopy(live)._play(inputs, together, keep_weights, progress)
-    fresh = live._play(inputs, schedule, keep_weights, progress)
-    return sharing.blend(fresh, running, schedule, together)
+    return play(live, inputs, schedule, together, keep_weights, progress)

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from hedgerow._types import Floats
-from hedgerow.forecasting.losses import CUSTOM, Loss
+from hedgerow.learners.losses import CUSTOM, Loss
 
 # A general optimiser takes the cube of this a step.
 MOST_EXPERTS_FOR_CUSTOM = 300
@@ -115,7 +115,7 @@ def _any_loss(forecasts: Floats, outcomes: Floats, loss: Loss) -> Floats | None:
 
     def cost(weights: Floats) -> tuple[float, Floats]:
         mixed = centre + departures @ (weights / weights.sum())
-        slopes = [loss._slopes(mixed[t : t + 1], y)[0] for t, y in enumerate(outcomes)]
+        slopes = [loss.slopes(mixed[t : t + 1], y)[0] for t, y in enumerate(outcomes)]
         return loss.score(mixed, outcomes).sum() / unit, slopes @ departures / unit
 
     solution = minimize(

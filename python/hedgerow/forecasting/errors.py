@@ -3,16 +3,27 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from hedgerow.errors import BadValue
 from hedgerow.forecasting.frames import listing
 
+_RANGE_ADVICE = (
+    "; give the learner a wider loss_range or scales (with gradient=True, losses have both signs)"
+)
 
-class RowOrderError(ValueError):
-    """Its argument is a row that is dated before one above it in its series."""
+
+class RowError(ValueError):
+    """A whole row is at fault. Its arguments are its position and the rest of the message."""
 
     def __str__(self) -> str:
-        return (
-            f"row {self.args[0]} is dated before a row above it, whose outcome it would see: sort "
-            "the table from oldest to newest, and tell several series apart with by="
+        return f"row {self.args[0]}{self.args[1]}"
+
+
+class RowOrderError(RowError):
+    def __init__(self, row: int, *_: str) -> None:
+        super().__init__(
+            row,
+            " is dated before a row above it, whose outcome it would see: sort the table from "
+            "oldest to newest, and tell several series apart with by=",
         )
 
 
@@ -35,22 +46,13 @@ class UndatedError(ValueError):
 
 
 def located(
-    error: ValueError, names: Sequence[Any], table_row: Callable[[int], int] | None
-) -> ValueError:
+    bad: BadValue, names: Sequence[Any], table_row: Callable[[int], int] | None
+) -> BadValue:
     """The core's complaint about one value, in terms of the user's names and, if many, rows."""
-    if not hasattr(error, "complaint"):
-        return error
-    details = vars(error)
-    noun = str(error).partition("the ")[2].partition(" of expert")[0]
-    name = None if noun == "outcome" else names[details["expert"]]
-    row = table_row(details["row"]) if table_row else None
-    subject = "the outcome" if name is None else f"the {noun} of {name!r}"
-    complaint = details["complaint"]
-    if noun == "loss":
-        complaint += (
-            "; give the learner a wider loss_range or scales "
-            "(with gradient=True, losses have both signs)"
-        )
-    renamed = ValueError(f"{'' if row is None else f'row {row}: '}{subject} {complaint}")
-    vars(renamed).update(expert=name, row=row, complaint=complaint)
-    return renamed
+    name = None if bad.expert is None else names[bad.expert]
+    return bad.replace(
+        expert=name,
+        owner=None if bad.expert is None else repr(name),
+        row=table_row(bad.row) if table_row and bad.row is not None else None,
+        advice=_RANGE_ADVICE * (bad.noun == "loss"),
+    )

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from hedgerow._arrays import as_array
 from hedgerow._types import Floats, Ids
 from hedgerow.forecasting.labels import DATE_NAMES
 from hedgerow.forecasting.times import DAY, read_times
@@ -24,10 +25,10 @@ def to_floats(values: Any, what: str) -> Floats:
     try:
         if isinstance(values, np.ma.MaskedArray):
             return np.ma.filled(values.astype(float), np.nan)
-        array = np.asarray(values)
+        array = as_array(values, what) if hasattr(values, "detach") else np.asarray(values)
         if array.dtype == object and "pandas" in sys.modules:
             array = np.where(sys.modules["pandas"].isna(array), np.nan, array)
-        if array.dtype.kind not in "fiubO":
+        if array.dtype.kind not in "fiubO" and not np.can_cast(array.dtype, float):
             raise TypeError(f"found {array.dtype}")
         return array.astype(float, copy=False)
     except (TypeError, ValueError) as error:

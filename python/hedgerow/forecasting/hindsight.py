@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from hedgerow._types import Floats, Ids
 from hedgerow.forecasting.inputs import Inputs
-from hedgerow.forecasting.losses import Loss
+from hedgerow.learners.losses import Loss
 
 MAX_VALUE = 1e100  # As in the core, which takes a larger forecast for a missing one.
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from hedgerow._checks import refuse
 from hedgerow._types import Floats, Ids
-from hedgerow.forecasting.errors import MixedSeriesError
+from hedgerow.forecasting.errors import MixedSeriesError, RowError
 from hedgerow.forecasting.frames import (
     Frame,
     as_frame,
@@ -69,7 +69,7 @@ def read_inputs(
     if by is not None:
         series = frame.first_rows(keys) if keys else first_rows(_keys_per_row(frame, by))
         if (series < 0).any():
-            raise ValueError(f"row {series.argmin()}: the key given as by is missing")
+            raise RowError(int(series.argmin()), ": the key given as by is missing")
     values = frame.numbers(names)
     outcomes = np.full(frame.rows, np.nan) if y is UNKNOWN else read_column(frame, y, "y")
     if frame.named and y is not UNKNOWN and not _is_name(frame, y):

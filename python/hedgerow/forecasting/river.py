@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from hedgerow._extras import require
 from hedgerow.forecasting.aggregator import Aggregator
-from hedgerow.forecasting.losses import LossFunction
+from hedgerow.learners.losses import LossFunction
 
 if TYPE_CHECKING:
     from river import base

@@ -7,7 +7,7 @@ import numpy as np
 
 from hedgerow._checks import check_count, refuse
 from hedgerow._types import Floats, Ids
-from hedgerow.forecasting.errors import RowOrderError, UndatedError
+from hedgerow.forecasting.errors import RowError, RowOrderError, UndatedError
 from hedgerow.forecasting.inputs import Inputs, read_column
 from hedgerow.forecasting.times import first_step_back
 
@@ -81,7 +81,7 @@ def pooled(schedule: Schedule, in_turn: bool) -> Schedule:
         return replace(schedule, restart=False)
     if np.isnan(times).any():
         row = schedule.table_row(int(np.isnan(times).argmax()))
-        raise ValueError(f"row {row}: the date is missing, and share=True needs it")
+        raise RowError(row, ": the date is missing, and share=True needs it")
 
     positions, known = np.arange(schedule.rows), schedule.arrivals()
     firsts, lasts = schedule.spans()

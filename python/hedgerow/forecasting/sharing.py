@@ -8,14 +8,14 @@ that one is. Series with dates run side by side, as one task with a round for ea
 """
 
 import itertools
-from dataclasses import replace
 
 import numpy as np
 
 from hedgerow._types import Floats
-from hedgerow.forecasting.result import Aggregation
+from hedgerow.forecasting.result import Combined
 from hedgerow.forecasting.schedule import Schedule
 from hedgerow.learners.hedge import AdaHedge
+from hedgerow.learners.losses import Loss
 from hedgerow.lifelong import Lifelong
 
 # For each representation and predictor, whether it is the running rule.
@@ -23,22 +23,24 @@ _IS_RUNNING = np.array([[0, 0], [0, 1], [1, 1]])
 
 
 def blend(
-    fresh: Aggregation, running: Aggregation, apart: Schedule, together: Schedule
-) -> Aggregation:
-    relative = _in_typical_losses(np.c_[fresh._losses, running._losses], apart)
+    fresh: Combined,
+    running: Combined,
+    apart: Schedule,
+    together: Schedule,
+    loss: Loss,
+    outcomes: Floats,
+) -> Combined:
+    relative = _in_typical_losses(np.c_[fresh.losses, running.losses], apart)
     share = together.put_back(_running_share(together.arrange(relative), together))
-    predictions = fresh._predictions + share * (running._predictions - fresh._predictions)
-    offsets = fresh._offsets + share * (running._offsets - fresh._offsets)
-    weights = None
-    if fresh._weights is not None and running._weights is not None:
-        weights = fresh._weights  # In place, since these are the largest arrays.
+    predictions = fresh.predictions + share * (running.predictions - fresh.predictions)
+    offsets = fresh.offsets + share * (running.offsets - fresh.offsets)
+    weights = fresh.weights  # In place, since these are the largest arrays.
+    if weights is not None and running.weights is not None:
         weights *= 1 - share[:, None]
-        weights += np.multiply(running._weights, share[:, None], out=running._weights)
-    losses, scored = fresh._losses.copy(), ~np.isnan(fresh._losses)
-    losses[scored] = fresh._loss.score(predictions[scored], fresh._inputs.outcomes[scored])
-    return replace(
-        fresh, _predictions=predictions, _offsets=offsets, _losses=losses, _weights=weights
-    )
+        weights += np.multiply(running.weights, share[:, None], out=running.weights)
+    losses, scored = fresh.losses.copy(), ~np.isnan(fresh.losses)
+    losses[scored] = loss.score(predictions[scored], outcomes[scored])
+    return Combined(predictions, offsets, losses, weights)
 
 
 def _running_share(losses: Floats, schedule: Schedule) -> Floats:

@@ -7,8 +7,8 @@ import numpy as np
 from hedgerow._extras import require
 from hedgerow._types import Floats
 from hedgerow.forecasting.aggregator import Aggregator
-from hedgerow.forecasting.losses import LossFunction
 from hedgerow.forecasting.rules import Rule
+from hedgerow.learners.losses import LossFunction
 
 _base = require("sklearn.base", "sklearn")
 _validation = require("sklearn.utils.validation", "sklearn")
@@ -57,7 +57,7 @@ class AggregatingRegressor(_base.RegressorMixin, _base.BaseEstimator):  # type: 
     def predict(self, X: Any) -> Floats:
         """Combine each row with the weights as they stand."""
         _validation.check_is_fitted(self, "aggregator_")
-        return self.aggregator_._predict_distant(self._validate(X, reset=False))
+        return self.aggregator_.predict_apart(self._validate(X, reset=False))
 
     def _learn(self, X: Any, y: Any, *, afresh: bool) -> Self:
         X, y = self._validate(X, y, reset=afresh, y_numeric=True)

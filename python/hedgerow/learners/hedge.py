@@ -1,11 +1,21 @@
 """Exponential weights: three choices of rate on one kernel."""
 
+from numpy.typing import ArrayLike
+
 from hedgerow._checks import check_loss_range, check_n_experts, check_positive
-from hedgerow._core import hedge
-from hedgerow.learners.base import Learner
+from hedgerow._core import LossRange, learners
+from hedgerow._types import Settings
+from hedgerow.learners.compiled import RangedLearner
 
 
-class BranchingHedge(Learner):
+def hedge_rule(name: str, settings: Settings) -> learners.HedgeRule:
+    """The rate of the learner with this name, whose `settings` are checked."""
+    edges = settings["loss_range"]
+    accepted = LossRange(edges[0], edges[1], settings["clip"]) if edges else LossRange()
+    return learners.HedgeRule(getattr(learners.RateRule, name), settings.get("eta"), accepted)
+
+
+class BranchingHedge(RangedLearner):
     """Hedge for a growing tree of experts, good against both random and adversarial losses.
 
     Round t plays weights proportional to exp(-eta L), with eta = sqrt(m ln N / t). L is an
@@ -27,14 +37,21 @@ class BranchingHedge(Learner):
     """
 
     def __init__(
-        self, n_experts: int, *, loss_range: tuple[float, float] = (0, 1), clip: bool = False
+        self,
+        n_experts: int,
+        *,
+        loss_range: tuple[float, float] = (0, 1),
+        clip: bool = False,
+        prior: ArrayLike | None = None,
     ) -> None:
         count = check_n_experts("BranchingHedge", n_experts)
-        accepted, settings = check_loss_range("BranchingHedge", loss_range, clip)
-        super().__init__(hedge.BranchingHedge(count, accepted), settings)
+        _, settings = check_loss_range("BranchingHedge", loss_range, clip)
+        super().__init__(
+            learners.hedge(count, prior, hedge_rule("BranchingHedge", settings)), settings
+        )
 
 
-class Hedge(Learner):
+class Hedge(RangedLearner):
     """Weights proportional to exp(-eta L), where L is an expert's total loss.
 
     A fixed `eta` is per unit of your loss, and allows `loss_range=None` for any finite loss.
@@ -57,15 +74,17 @@ class Hedge(Learner):
         *,
         loss_range: tuple[float, float] | None = (0, 1),
         clip: bool = False,
+        prior: ArrayLike | None = None,
     ) -> None:
         count = check_n_experts("Hedge", n_experts)
         if eta is not None:
             eta = check_positive("Hedge", "eta", eta)
-        accepted, settings = check_loss_range("Hedge", loss_range, clip, optional=eta is not None)
-        super().__init__(hedge.Hedge(count, eta, accepted), {"eta": eta, **settings})
+        _, settings = check_loss_range("Hedge", loss_range, clip, optional=eta is not None)
+        settings = {"eta": eta, **settings}
+        super().__init__(learners.hedge(count, prior, hedge_rule("Hedge", settings)), settings)
 
 
-class AdaHedge(Learner):
+class AdaHedge(RangedLearner):
     """Hedge that tunes its own rate, for losses of any range and unit.
 
     The weights are proportional to exp(-eta L), with eta = ln N / D. D sums each round's loss paid
@@ -83,8 +102,13 @@ class AdaHedge(Learner):
     """
 
     def __init__(
-        self, n_experts: int, *, loss_range: tuple[float, float] | None = None, clip: bool = False
+        self,
+        n_experts: int,
+        *,
+        loss_range: tuple[float, float] | None = None,
+        clip: bool = False,
+        prior: ArrayLike | None = None,
     ) -> None:
         count = check_n_experts("AdaHedge", n_experts)
-        accepted, settings = check_loss_range("AdaHedge", loss_range, clip, optional=True)
-        super().__init__(hedge.AdaHedge(count, accepted), settings)
+        _, settings = check_loss_range("AdaHedge", loss_range, clip, optional=True)
+        super().__init__(learners.hedge(count, prior, hedge_rule("AdaHedge", settings)), settings)

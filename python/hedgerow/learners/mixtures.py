@@ -2,14 +2,16 @@
 
 All four learn from each round's regrets r = paid - loss. Children copy their parent's state from
 before the round. `forgetting` is the share of every sum that is dropped each round, so 0.01
-remembers about 100 rounds.
+remembers about 100 rounds. `prior` multiplies the weights that the rule gives.
 """
 
 from numbers import Real
 
+from numpy.typing import ArrayLike
+
 from hedgerow._checks import check_n_experts, check_positive, refuse
-from hedgerow._core import forecasting
-from hedgerow.learners.base import Learner
+from hedgerow._core import learners
+from hedgerow.learners.compiled import CompiledLearner
 
 
 def _check_share(owner: str, name: str, value: object) -> float:
@@ -18,7 +20,7 @@ def _check_share(owner: str, name: str, value: object) -> float:
     return float(value)
 
 
-class MLPoly(Learner):
+class MLPoly(CompiledLearner):
     """Weights proportional to max(R, 0) / (V + B), with nothing to tune.
 
     R is an expert's total regret, V the sum of its squared regrets, and B the largest squared
@@ -34,13 +36,15 @@ class MLPoly(Learner):
     array([0.61, 0.39, 0.  ])
     """
 
-    def __init__(self, n_experts: int, *, forgetting: float = 0.0) -> None:
+    def __init__(
+        self, n_experts: int, *, forgetting: float = 0.0, prior: ArrayLike | None = None
+    ) -> None:
         count = check_n_experts("MLPoly", n_experts)
         forgetting = _check_share("MLPoly", "forgetting", forgetting)
-        super().__init__(forecasting.ml_poly(count, forgetting), {"forgetting": forgetting})
+        super().__init__(learners.ml_poly(count, prior, forgetting), {"forgetting": forgetting})
 
 
-class MLProd(Learner):
+class MLProd(CompiledLearner):
     """Prod with a rate for each expert: weights proportional to eta exp(eta G).
 
     G sums ln(1 + eta r) / eta. The rate is eta = min(1 / 2E, sqrt(ln N / V)), where E is the
@@ -57,13 +61,15 @@ class MLProd(Learner):
     array([0.31, 0.62, 0.07])
     """
 
-    def __init__(self, n_experts: int, *, forgetting: float = 0.0) -> None:
+    def __init__(
+        self, n_experts: int, *, forgetting: float = 0.0, prior: ArrayLike | None = None
+    ) -> None:
         count = check_n_experts("MLProd", n_experts)
         forgetting = _check_share("MLProd", "forgetting", forgetting)
-        super().__init__(forecasting.ml_prod(count, forgetting), {"forgetting": forgetting})
+        super().__init__(learners.ml_prod(count, prior, forgetting), {"forgetting": forgetting})
 
 
-class BOA(Learner):
+class BOA(CompiledLearner):
     """Bernstein online aggregation: weights proportional to eta exp(eta G).
 
     G sums r - eta r^2, which charges an expert for being erratic. Each expert has its own rate,
@@ -78,13 +84,15 @@ class BOA(Learner):
     array([0.31, 0.62, 0.08])
     """
 
-    def __init__(self, n_experts: int, *, forgetting: float = 0.0) -> None:
+    def __init__(
+        self, n_experts: int, *, forgetting: float = 0.0, prior: ArrayLike | None = None
+    ) -> None:
         count = check_n_experts("BOA", n_experts)
         forgetting = _check_share("BOA", "forgetting", forgetting)
-        super().__init__(forecasting.boa(count, forgetting), {"forgetting": forgetting})
+        super().__init__(learners.boa(count, prior, forgetting), {"forgetting": forgetting})
 
 
-class FixedShare(Learner):
+class FixedShare(CompiledLearner):
     """Hedge that can follow a changing leader.
 
     Each round multiplies the weights p by exp(-eta loss), normalises them, and then sets
@@ -108,6 +116,7 @@ class FixedShare(Learner):
         alpha: float = 0.01,
         *,
         forgetting: float = 0.0,
+        prior: ArrayLike | None = None,
     ) -> None:
         count = check_n_experts("FixedShare", n_experts)
         if eta is not None:
@@ -115,6 +124,6 @@ class FixedShare(Learner):
         alpha = _check_share("FixedShare", "alpha", alpha)
         forgetting = _check_share("FixedShare", "forgetting", forgetting)
         super().__init__(
-            forecasting.fixed_share(count, eta, alpha, forgetting),
+            learners.fixed_share(count, prior, eta, alpha, forgetting),
             {"eta": eta, "alpha": alpha, "forgetting": forgetting},
         )

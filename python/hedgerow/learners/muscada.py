@@ -1,15 +1,18 @@
 """Learners for experts whose losses differ in scale."""
 
 from numbers import Real
-from typing import Literal
+from typing import Any, Literal, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from hedgerow import _core
 from hedgerow._checks import check_count, check_flag, refuse
-from hedgerow._core import muscada
-from hedgerow._types import Floats, Settings
-from hedgerow.learners.base import Learner
+from hedgerow._core import learners
+from hedgerow._ownership import overrides
+from hedgerow._types import Floats, Interval, Settings
+from hedgerow.learners.base import derived
+from hedgerow.learners.compiled import CompiledLearner
 
 _MAX_HORIZON = 10**15
 
@@ -23,10 +26,28 @@ def _check_center(owner: str, value: object) -> float:
     return refuse(owner, "center", f"one number for all experts, within +-{limit:g}", value)
 
 
-class MultiScale(Learner):
+class MultiScale(CompiledLearner):
     """Plays w_k = u_k exp(-eta_k (L_k + mu_k + h_k + lambda)), with a rate for each expert."""
 
-    _core: muscada.MultiScale
+    _core: learners.MultiScale
+
+    @classmethod
+    def for_range(cls, n_experts: int, loss_range: Interval | None, /, **settings: Any) -> Self:
+        """A learner for losses in this range, which gives every expert's scale and the centre."""
+        if overrides(cls, "__init__"):
+            return super().for_range(n_experts, loss_range, **settings)
+        if "scales" not in settings:
+            if loss_range is None:
+                raise ValueError("it needs a loss_range")
+            low, high = loss_range
+            settings |= {"scales": np.full(n_experts, (high - low) / 2), "center": (low + high) / 2}
+        return cls(**settings)
+
+    @derived
+    def loss_range(self) -> Interval | None:
+        """The losses that every expert may have: those within the smallest scale of `center`."""
+        scale = float(self.scales.min())
+        return self.center - scale, self.center + scale
 
     def set_hint(self, guess: ArrayLike | None) -> None:
         """Guess the coming round's losses, in their own terms. None withdraws the guess.
@@ -60,6 +81,12 @@ class MultiScale(Learner):
         """The lambda at which the coming round's weights sum to 1. L is taken from `center`."""
         return self._core.shift()
 
+    def _payment(self, played: Any, losses: Any, awake: Floats) -> float:
+        scales = self.scales[: len(losses)]
+        return float(
+            played.mix(losses.clip(self.center - scales, self.center + scales), None, awake)
+        )
+
     def _start_blank(self, settings: Settings) -> None:
         own = Muscada if isinstance(self, Muscada) else MultiScaleHedge
         own.__init__(self, [1.0], **settings)  # type: ignore[arg-type]
@@ -80,8 +107,8 @@ class Muscada(MultiScale):
     at most 0.78 a round, and on i.i.d. losses with one best expert it stops. A child shares its
     parent's u and inherits the rest, the parent's loss in that round included.
 
-    `prior` is positive and sums to 1; it is uniform by default. Large experts start light, so if
-    one of them is likely to be best, give them more.
+    `prior` is scaled to sum to 1; it is uniform by default. Large experts start light, so if one of
+    them is likely to be best, give them more. Experts can retire, but not sleep.
 
     After Koolen's talk "Luckiness in Multi-Scale Online Learning", with a start and a clock for
     which the bound can be proved. `tuning="closed_form"` is the talk's own slide: it has no bound,
@@ -96,7 +123,7 @@ class Muscada(MultiScale):
     True
     """
 
-    _core: muscada.Muscada | muscada.ClosedFormMuscada
+    _core: learners.Muscada | learners.ClosedFormMuscada
 
     def __init__(
         self,
@@ -111,13 +138,13 @@ class Muscada(MultiScale):
         clip = check_flag("Muscada", "clip", clip)
         core: _core.Learner
         if tuning == "proved":
-            core = muscada.Muscada(scales, prior, center, clip)
+            core = learners.Muscada(scales, prior, center, clip)
         elif tuning != "closed_form":
             refuse("Muscada", "tuning", '"proved" or "closed_form"', tuning)
         elif prior is not None:
             refuse("Muscada", "a prior", 'tuning="proved"', tuning)
         else:
-            core = muscada.ClosedFormMuscada(scales, center, clip)
+            core = learners.ClosedFormMuscada(scales, None, center, clip)
         super().__init__(core, {"tuning": tuning, "clip": clip})
 
     @property
@@ -150,10 +177,16 @@ class MultiScaleHedge(MultiScale):
     """
 
     def __init__(
-        self, scales: ArrayLike, horizon: int, center: float = 0, *, clip: bool = False
+        self,
+        scales: ArrayLike,
+        horizon: int,
+        center: float = 0,
+        *,
+        clip: bool = False,
+        prior: ArrayLike | None = None,
     ) -> None:
         horizon = check_count("MultiScaleHedge", "horizon", horizon, 1, _MAX_HORIZON)
         center = _check_center("MultiScaleHedge", center)
         clip = check_flag("MultiScaleHedge", "clip", clip)
-        core = muscada.MultiScaleHedge(scales, horizon, center, clip)
+        core = learners.MultiScaleHedge(scales, prior, horizon, center, clip)
         super().__init__(core, {"horizon": horizon, "clip": clip})

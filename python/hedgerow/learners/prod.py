@@ -1,11 +1,13 @@
 """Prod over a grid of rates, for branching experts."""
 
+from numpy.typing import ArrayLike
+
 from hedgerow._checks import check_loss_range, check_n_experts
-from hedgerow._core import lifelong
-from hedgerow.learners.base import Learner
+from hedgerow._core import learners
+from hedgerow.learners.compiled import RangedLearner
 
 
-class BranchingProd(Learner):
+class BranchingProd(RangedLearner):
     """A learner whose regret against an expert grows only with the branching of its own lineage.
 
     Round t keeps a weight W for each expert and each rate eta = 1, 1/2, ... down to about 1/t, and
@@ -28,8 +30,13 @@ class BranchingProd(Learner):
     """
 
     def __init__(
-        self, n_experts: int, *, loss_range: tuple[float, float] = (0, 1), clip: bool = False
+        self,
+        n_experts: int,
+        *,
+        loss_range: tuple[float, float] = (0, 1),
+        clip: bool = False,
+        prior: ArrayLike | None = None,
     ) -> None:
         count = check_n_experts("BranchingProd", n_experts)
         accepted, settings = check_loss_range("BranchingProd", loss_range, clip)
-        super().__init__(lifelong.BranchingProd(count, accepted), settings)
+        super().__init__(learners.branching_prod(count, prior, accepted), settings)

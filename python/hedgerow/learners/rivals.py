@@ -1,14 +1,17 @@
 """The earlier learners that the branching-experts paper measures itself against."""
 
+from numpy.typing import ArrayLike
+
 from hedgerow._checks import check_flag, check_loss_range, check_n_experts, check_positive, refuse
-from hedgerow._core import rivals
-from hedgerow.learners.base import Learner
+from hedgerow._core import learners
+from hedgerow.learners.compiled import RangedLearner
+from hedgerow.learners.hedge import hedge_rule
 
 # A share u of the weight is held as ln(1 / u) / eta, which has to stay finite.
 _LEAST_SPLIT_RATE = 1e-290
 
 
-class FollowTheLeader(Learner):
+class FollowTheLeader(RangedLearner):
     """Equal weight on the experts whose total loss is the smallest.
 
     Hard to beat on i.i.d. losses, but an adversary can force regret linear in the rounds, so there
@@ -22,14 +25,20 @@ class FollowTheLeader(Learner):
     """
 
     def __init__(
-        self, n_experts: int, *, loss_range: tuple[float, float] | None = None, clip: bool = False
+        self,
+        n_experts: int,
+        *,
+        loss_range: tuple[float, float] | None = None,
+        clip: bool = False,
+        prior: ArrayLike | None = None,
     ) -> None:
         count = check_n_experts("FollowTheLeader", n_experts)
-        accepted, settings = check_loss_range("FollowTheLeader", loss_range, clip, optional=True)
-        super().__init__(rivals.FollowTheLeader(count, accepted), settings)
+        _, settings = check_loss_range("FollowTheLeader", loss_range, clip, optional=True)
+        rule = hedge_rule("FollowTheLeader", settings)
+        super().__init__(learners.hedge(count, prior, rule), settings)
 
 
-class RestartHedge(Learner):
+class RestartHedge(RangedLearner):
     """`Hedge`, begun afresh with equal weights at each branching step.
 
     `eta` is as for `Hedge`; without it, the rate's clock restarts too. The regret is of order
@@ -53,16 +62,20 @@ class RestartHedge(Learner):
         *,
         loss_range: tuple[float, float] | None = (0, 1),
         clip: bool = False,
+        prior: ArrayLike | None = None,
     ) -> None:
         owner = "RestartHedge"
         count = check_n_experts(owner, n_experts)
         if eta is not None:
             eta = check_positive(owner, "eta", eta)
-        accepted, settings = check_loss_range(owner, loss_range, clip, optional=eta is not None)
-        super().__init__(rivals.RestartHedge(count, eta, accepted), {"eta": eta, **settings})
+        _, settings = check_loss_range(owner, loss_range, clip, optional=eta is not None)
+        settings = {"eta": eta, **settings}
+        super().__init__(
+            learners.restart_hedge(count, prior, hedge_rule("Hedge", settings)), settings
+        )
 
 
-class SplitHedge(Learner):
+class SplitHedge(RangedLearner):
     """Hedge at a fixed rate, in which a parent shares its weight equally with its children.
 
     The weights are proportional to u exp(-eta L), where u is the share of the first round's weight
@@ -87,16 +100,20 @@ class SplitHedge(Learner):
         *,
         loss_range: tuple[float, float] | None = (0, 1),
         clip: bool = False,
+        prior: ArrayLike | None = None,
     ) -> None:
         count = check_n_experts("SplitHedge", n_experts)
         eta = check_positive("SplitHedge", "eta", eta)
         if eta < _LEAST_SPLIT_RATE:
             refuse("SplitHedge", "eta", f"a value of at least {_LEAST_SPLIT_RATE:g}", eta)
-        accepted, settings = check_loss_range("SplitHedge", loss_range, clip, optional=True)
-        super().__init__(rivals.SplitHedge(count, eta, accepted), {"eta": eta, **settings})
+        _, settings = check_loss_range("SplitHedge", loss_range, clip, optional=True)
+        settings = {"eta": eta, **settings}
+        super().__init__(
+            learners.split_hedge(count, prior, hedge_rule("Hedge", settings)), settings
+        )
 
 
-class AdaNormalHedge(Learner):
+class AdaNormalHedge(RangedLearner):
     """A learner with no rate to tune, whose regret follows the size of its instant regrets.
 
     With r the loss paid less an expert's, mapped to [0, 1], R sums r and C sums |r|. The weights
@@ -126,9 +143,10 @@ class AdaNormalHedge(Learner):
         tracking: bool = False,
         loss_range: tuple[float, float] = (0, 1),
         clip: bool = False,
+        prior: ArrayLike | None = None,
     ) -> None:
         count = check_n_experts("AdaNormalHedge", n_experts)
         tracking = check_flag("AdaNormalHedge", "tracking", tracking)
         accepted, settings = check_loss_range("AdaNormalHedge", loss_range, clip)
-        core = rivals.AdaNormalHedge(count, tracking, accepted)
+        core = learners.ada_normal_hedge(count, prior, accepted, tracking)
         super().__init__(core, {"tracking": tracking, **settings})

@@ -1,26 +1,34 @@
 """The lifelong learner: its task loop and its questions. The core plays the rounds."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hedgerow import _core
-from hedgerow._checks import check_count, check_loss_range, refuse
+from hedgerow._arrays import as_array
+from hedgerow._checks import check_count, check_loss_range, check_pairs, refuse
 from hedgerow._core import lifelong
 from hedgerow._given_code import SaveableUnlessGivenCode
+from hedgerow._ownership import is_ours
 from hedgerow._picking import draw, heaviest
 from hedgerow._progress import Progress, progress_bar
-from hedgerow._types import Arrays, Floats, Ids, Seed, Settings
-from hedgerow.learners.hedge import BranchingHedge
+from hedgerow._types import Arrays, Floats, Ids, Interval, Seed, Settings
+from hedgerow._undo import atomically, checkpoint
+from hedgerow.errors import BadValue, placed
+from hedgerow.learners.base import Fixed, derived
+from hedgerow.learners.hedge import BranchingHedge, hedge_rule
+from hedgerow.learners.losses import Loss, LossFunction, worst_loss
 from hedgerow.learners.prod import BranchingProd
 from hedgerow.lifelong.recipes import LearnerFactory, Recipe
+from hedgerow.lifelong.tasks import count_rounds, replay_by_rounds, task_arrays
 
 Table: TypeAlias = ArrayLike | Sequence[ArrayLike]
 PredictorParents: TypeAlias = Mapping[int, ArrayLike]
 
 _ROLES = ("representation_learner", "predictor_learner")
+_IN_ONE_ARRAY = ("BranchingHedge", "Hedge", "AdaHedge")
 
 
 class Lifelong(SaveableUnlessGivenCode):
@@ -36,7 +44,7 @@ class Lifelong(SaveableUnlessGivenCode):
     worst-case rates learn little in a short task: **for short tasks, choose
     `predictor_learner=AdaHedge`.**
 
-    `n_predictors` is one count, or one for each representation. A learner is a class of
+    `n_predictors` is one count, or one for each representation. A learner is a class, yours or
     hedgerow's, a `functools.partial` of one, or a function from a number of experts to a learner.
     `loss_range=None` allows any finite loss if both learners do.
 
@@ -76,6 +84,13 @@ class Lifelong(SaveableUnlessGivenCode):
         ]
         self._assemble(roots, recipes, accepted, settings)
         self._core.start_task(counts)
+        self._has_guests = any(recipe.has_made_guests for recipe in recipes)
+
+    def _change(self, call: Callable[..., Any], *arguments: Any) -> Any:
+        """The core undoes a failed call by itself, unless learners written in Python took part."""
+        result = atomically(self, call, *arguments) if self._has_guests else call(*arguments)
+        self._has_guests = any(recipe.has_made_guests for recipe in self._recipes)
+        return result
 
     def _assemble(
         self, roots: int, recipes: list[Recipe], accepted: _core.LossRange, settings: Settings
@@ -83,20 +98,20 @@ class Lifelong(SaveableUnlessGivenCode):
         self._recipes = recipes
         self._settings = {**settings, "n_representations": roots}
         upper, lower = recipes
-        rule = getattr(lifelong.RateRule, str(lower.name), None)
-        if rule is None or lower.keywords.keys() - {"eta"}:
-            self._core = lifelong.Lifelong(upper.make(roots), lower.make, accepted)
-        else:
+        if lower.name in _IN_ONE_ARRAY and not lower.keywords.keys() - {"eta"}:
             lower.make(1)  # Checks the rate and the range.
-            eta = lower.keywords.get("eta")
-            self._core = lifelong.Lifelong(upper.make(roots), rule, eta, accepted)
+            rule = hedge_rule(lower.name, settings | lower.keywords)
+            self._core = lifelong.Lifelong(upper.make(roots), rule, accepted)
+        else:
+            self._core = lifelong.Lifelong(upper.make(roots), lower.make, accepted)
 
     def start_task(self, n_predictors: int | ArrayLike | None = None) -> None:
         """Restart the learners over predictors. They keep their numbers unless given new ones.
 
         The first task starts itself, and a task without rounds does not count.
         """
-        self._core.start_task(None if n_predictors is None else _check_counts(n_predictors))
+        counts = None if n_predictors is None else _check_counts(n_predictors)
+        self._change(self._core.start_task, counts)
 
     def update(
         self,
@@ -110,7 +125,32 @@ class Lifelong(SaveableUnlessGivenCode):
         predictors from before this round. `predictor_parents` maps a representation, even a newborn
         one, to the parents of its new predictors. The table of losses includes all the newborn.
         """
-        return self._core.update(losses, representation_parents, predictor_parents)
+        if not self._has_guests:
+            return self._core.update(losses, representation_parents, predictor_parents)
+        births = representation_parents, predictor_parents
+        return float(self._change(self._core.update, losses, *births))
+
+    def learn(
+        self,
+        forecasts: Table,
+        outcome: float,
+        loss: str | LossFunction = "square",
+        *,
+        quantile: float | None = None,
+        representation_parents: ArrayLike | None = None,
+        predictor_parents: PredictorParents | None = None,
+    ) -> float:
+        """`update` with each forecast's loss. `loss` and `quantile` are as in `aggregate`."""
+        scoring, worst = Loss.for_learning(loss, quantile), worst_loss(self)
+        table = _as_table(forecasts)
+        losses: Table = (
+            [scoring.of(row, outcome, worst) for row in table]
+            if isinstance(table, list)
+            else scoring.of(table, outcome, worst)
+        )
+        if representation_parents is None and predictor_parents is None:
+            return self.update(losses)
+        return self.update(losses, representation_parents, predictor_parents)
 
     def branch(
         self,
@@ -118,7 +158,7 @@ class Lifelong(SaveableUnlessGivenCode):
         predictor_parents: PredictorParents | None = None,
     ) -> None:
         """Branch as `update` does, but between rounds. Children take the next free ids."""
-        self._core.branch(representation_parents, predictor_parents)
+        self._change(self._core.branch, representation_parents, predictor_parents)
 
     def replay(self, tasks: Iterable[ArrayLike], *, progress: Progress = False) -> list[Floats]:
         """Start and play each task, and return an array for each with what its rounds paid.
@@ -128,12 +168,15 @@ class Lifelong(SaveableUnlessGivenCode):
         task at a time. Ctrl-C keeps the whole rounds done. `progress=True` shows a bar; a function
         gets the rounds done.
         """
-        if not isinstance(tasks, Iterable):
-            refuse("replay", "tasks", "a sequence of arrays, one for each task", tasks)
-        checked, total = self._checked_tasks(tasks), None
-        if isinstance(tasks, Sequence | np.ndarray):
+        if self._has_guests or not is_ours(self):
+
+            def start(losses: NDArray[Any]) -> None:
+                self.start_task(*losses.shape[2:])
+
+            return replay_by_rounds(self, tasks, start, lambda: checkpoint(self), progress)
+        checked, total = self._checked_tasks(tasks), count_rounds(tasks)
+        if total is not None:
             checked = list(checked)
-            total = sum(len(losses) for losses, _ in checked)
         paid: list[Floats] = []
         done = 0
         with progress_bar("Lifelong", total, progress) as report:
@@ -152,9 +195,8 @@ class Lifelong(SaveableUnlessGivenCode):
     ) -> Iterable[tuple[NDArray[Any], list[int] | None]]:
         counts = None
         rows = self.n_representations
-        for index, task in enumerate(tasks):
+        for name, losses in task_arrays(tasks):
             try:
-                losses = np.asanyarray(task)
                 if losses.ndim == 3 and losses.shape[1] == rows:
                     counts = [losses.shape[2]]
                     losses = losses.reshape(len(losses), rows * counts[0])
@@ -163,7 +205,7 @@ class Lifelong(SaveableUnlessGivenCode):
                     raise ValueError(f"the shape is {losses.shape}, but it must be {wanted}")
                 self._core.check_task(losses, counts)
             except ValueError as error:
-                raise ValueError(f"task {index}: {error}") from None
+                raise placed(error, name) from None
             yield losses, counts
 
     @property
@@ -192,17 +234,29 @@ class Lifelong(SaveableUnlessGivenCode):
     ) -> tuple[int, int] | tuple[Ids, Ids]:
         """Draw a representation and a predictor, or `size` of each with replacement."""
         generator = np.random.default_rng(rng)
+        if size is None and not is_ours(self):
+            rows, columns = self.sample(1, generator)
+            return int(rows[0]), int(columns[0])
         if size is None:
             row = int(draw(self.representation_weights, 1, generator)[0])
             return row, int(draw(self.predictor_weights(row), 1, generator)[0])
         size = check_count("sample", "size", size, 0, _core.numerics.memory_limit() // 48)
-        return self._pairs(draw(self._core.weights().ravel(), size, generator))
+        return self._pairs(draw(self._flat_weights(), size, generator))
 
     def top(self, count: int = 10) -> tuple[Ids, Ids, Floats]:
         """Representations, predictors and weights of up to `count` pairs, heaviest first."""
         count = check_count("top", "count", count, 0, _core.MAX_EXPERTS)
-        chosen, weights = heaviest(self._core.weights().ravel(), count)
+        chosen, weights = heaviest(self._flat_weights(), count)
         return *self._pairs(chosen), weights
+
+    def weights_of(self, ids: tuple[ArrayLike, ArrayLike]) -> Floats:
+        """The weights of some pairs, given as (representations, predictors)."""
+        counts = self.n_predictors
+        rows, columns = check_pairs(ids, counts)
+        return self._flat_weights()[(counts.cumsum() - counts)[rows] + columns]  # type: ignore[no-any-return]
+
+    def _flat_weights(self) -> Floats:
+        return self._core.weights().ravel() if is_ours(self) else np.concatenate(self.weights)
 
     def _pairs(self, positions: Ids) -> tuple[Ids, Ids]:
         counts = self.n_predictors
@@ -210,9 +264,28 @@ class Lifelong(SaveableUnlessGivenCode):
         rows = np.searchsorted(starts, positions, side="right") - 1
         return rows, positions - starts[rows]
 
-    def mix(self, forecasts: Table) -> float:
-        """The weighted mean of a table of finite forecasts, without forming `weights`."""
-        return self._core.mix(forecasts)
+    def mix(self, forecasts: Table, *, within: Interval | None = None) -> Any:
+        """The weighted mean of a table of finite forecasts, or of a (G, H, d) array's rows.
+
+        `within=(low, high)` clamps each forecast first, and takes NaN for `high`.
+        """
+        if within is None and getattr(forecasts, "ndim", 2) < 3 and is_ours(self):
+            return self._core.mix(forecasts)
+        table, counts = _as_table(forecasts), self.n_predictors.tolist()
+        if isinstance(table, list) or table.ndim > 1:
+            if [len(row) for row in table] != counts:
+                refuse(
+                    "mix", "forecasts", f"rows of the lengths {counts!r:.80}", np.shape(table[0])
+                )
+            is_list = isinstance(table, list)
+            table = (
+                np.concatenate(table) if is_list else np.reshape(table, (-1, *table[0].shape[1:]))
+            )
+        try:
+            return Fixed(self._flat_weights()).mix(table, within=within)
+        except BadValue as bad:
+            pair = tuple(int(ids[0]) for ids in self._pairs(np.array([bad.expert])))
+            raise bad.replace(expert=pair) from None
 
     @property
     def n_representations(self) -> int:
@@ -261,6 +334,22 @@ class Lifelong(SaveableUnlessGivenCode):
         """A proved upper bound on `regret`, or infinity where a level's learner has none."""
         return self._core.regret_bound()
 
+    @derived
+    def settings(self) -> Settings:
+        """The two learners, `loss_range` and `clip`."""
+        learners = {role: r.label for role, r in zip(_ROLES, self._recipes, strict=True)}
+        return learners | {"loss_range": self.loss_range, "clip": self.clip}
+
+    @derived
+    def loss_range(self) -> Interval | None:
+        """The losses that every pair may have, or None for any."""
+        return self._settings["loss_range"]  # type: ignore[no-any-return]
+
+    @derived
+    def clip(self) -> bool:
+        """Whether a finite loss outside `loss_range` is clamped rather than refused."""
+        return bool(self._settings["clip"])
+
     def __repr__(self) -> str:
         return (
             f"<Lifelong: {self.n_representations:,} representations, "
@@ -284,6 +373,13 @@ class Lifelong(SaveableUnlessGivenCode):
         roots = check_count("Lifelong", "n_representations", settings["n_representations"], 1, most)
         self._assemble(roots, recipes, accepted, kept)
         self._core.restore(arrays)
+        self._has_guests = any(recipe.has_made_guests for recipe in recipes)
+
+
+def _as_table(table: Any) -> NDArray[Any] | list[NDArray[Any]]:
+    if isinstance(table, list | tuple) and len(table) and hasattr(table[0], "__len__"):
+        return [as_array(row, "forecasts") for row in table]
+    return as_array(table, "forecasts")
 
 
 def _check_counts(n_predictors: Any) -> Ids:

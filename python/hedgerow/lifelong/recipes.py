@@ -1,8 +1,7 @@
-"""How a lifelong learner makes, checks and saves the learners plugged into it."""
+"""How a lifelong learner makes and saves the learners plugged into it."""
 
 import copy
 import functools
-import inspect
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -10,45 +9,51 @@ import numpy as np
 
 from hedgerow import _core
 from hedgerow._checks import refuse
-from hedgerow._guests import is_ours
-from hedgerow._types import Settings
+from hedgerow._guests import looks_like_a_learner
+from hedgerow._types import Interval, Settings
 from hedgerow.learners.base import Learner
+from hedgerow.learners.compiled import core_of
+from hedgerow.learners.guest import Guest, adopt
 from hedgerow.storage import exported_class
 
-LearnerFactory: TypeAlias = Callable[..., Learner]
+LearnerFactory: TypeAlias = Callable[..., Any]
 
 _WANTED = (
-    "one of hedgerow's learner classes, a functools.partial of one, or a function that makes a "
-    "fresh one for n experts"
+    "one of hedgerow's learner classes or your own, a functools.partial of one, or a function that "
+    "makes a fresh one for n experts"
 )
 
 
 class Recipe:
     """Makes the core of a learner for any number of experts.
 
-    A class, or a partial of one with keywords only, is known by name: it is told the range of the
-    losses, and it can be saved. Any other function is called as it is.
+    A `Learner` class, or a partial of one with keywords only, is told the range of the losses. If
+    it is hedgerow's, it has a `name` and can be saved. Any other function is called as it is.
     """
 
-    def __init__(self, role: str, factory: Any, loss_range: tuple[float, float] | None) -> None:
+    def __init__(self, role: str, factory: Any, loss_range: Interval | None) -> None:
         if not callable(factory):
             refuse("Lifelong", role, _WANTED, factory)
         self._role = role
         self._factory = factory
         self._loss_range = loss_range
-        self._sizes_checked: set[int] = set()
         is_partial = isinstance(factory, functools.partial) and not factory.args
         target = factory.func if is_partial else factory
         self.keywords: Settings = factory.keywords if is_partial else {}
-        is_named = isinstance(target, type) and exported_class(target.__name__) is target
+        self._class = target if isinstance(target, type) and issubclass(target, Learner) else None
+        is_named = self._class and exported_class(target.__name__) is target
         self.name: str | None = target.__name__ if is_named else None
-        self._parameters = inspect.signature(target).parameters if is_named else {}
-        self._is_told_the_range = "loss_range" in self._parameters.keys() - self.keywords.keys()
+        self.has_made_guests = False
+
+    @property
+    def label(self) -> str:
+        """The learner's name, with any keywords."""
+        name = getattr(self._class or self._factory, "__name__", "a function")
+        given = ", ".join(f"{key}={value!r:.20}" for key, value in self.keywords.items())
+        return f"{name}({given})" if given else name
 
     @classmethod
-    def from_description(
-        cls, role: str, description: Any, loss_range: tuple[float, float] | None
-    ) -> "Recipe":
+    def from_description(cls, role: str, description: Any, loss_range: Interval | None) -> "Recipe":
         """The inverse of `describe`."""
         if callable(description):
             return cls(role, description, loss_range)
@@ -66,14 +71,32 @@ class Recipe:
 
     def make(self, n_experts: int) -> _core.Learner:
         """A core that nothing else refers to, and that accepts every loss in the range."""
-        if not self._is_told_the_range and n_experts not in self._sizes_checked:
-            self._check(n_experts)
-            self._sizes_checked.add(n_experts)
-        return self._build(n_experts)._core
+        made = self._call(n_experts)
+        if self.name is None and not looks_like_a_learner(made):
+            refuse("Lifelong", self._role, _WANTED, self._factory)
+        learner = adopt(made if self._class else copy.deepcopy(made))
+        if learner.n_experts != n_experts or learner.rounds:
+            refuse("Lifelong", self._role, f"to make a fresh learner for {n_experts} experts", made)
+        if (own := learner.loss_range) and not learner.clip and not self._covered_by(own):
+            raise ValueError(
+                f"Lifelong: {self._role} needs to accept every loss in loss_range="
+                f"{self._loss_range}, but its own range is {own}"
+            )
+        self.has_made_guests |= isinstance(learner, Guest)
+        return core_of(learner)
 
-    def _build(self, n_experts: int) -> Learner:
+    def _covered_by(self, own: Interval) -> bool:
+        if self._loss_range is None:
+            return False
+        low, high = self._loss_range
+        rounding = 1e-9 * (high - low) + 4 * np.spacing(max(-low, high))
+        return bool(own[0] <= low + rounding and high - rounding <= own[1])
+
+    def _call(self, n_experts: int) -> Any:
+        if self._class is None:
+            return self._factory(n_experts)
         try:
-            learner = self._call(n_experts)
+            return self._class.for_range(n_experts, self._loss_range, **self.keywords)
         except (TypeError, ValueError) as error:
             if self.name is None:
                 raise
@@ -81,35 +104,3 @@ class Recipe:
                 f"Lifelong: {self._role}={self.name} cannot be made: {error}; choose another, or "
                 "set its arguments with functools.partial"
             ) from None
-        # The core plays the rounds, so it would ignore a subclass's own `update`.
-        if not (isinstance(learner, Learner) and is_ours(learner)):
-            refuse("Lifelong", self._role, _WANTED, self._factory)
-        if learner.n_experts != n_experts or learner.rounds:
-            refuse(
-                "Lifelong", self._role, f"to make a fresh learner for {n_experts} experts", learner
-            )
-        return learner if self.name else copy.deepcopy(learner)
-
-    def _call(self, n_experts: int) -> object:
-        if "scales" in self.keywords:
-            return self._factory()
-        if "scales" in self._parameters:
-            if self._loss_range is None:
-                raise ValueError("it needs a loss_range")
-            low, high = self._loss_range
-            return self._factory(np.full(n_experts, (high - low) / 2), center=(low + high) / 2)
-        if self._is_told_the_range:
-            return self._factory(n_experts, loss_range=self._loss_range)
-        return self._factory(n_experts)
-
-    def _check(self, n_experts: int) -> None:
-        """Find out now what would otherwise stop a round half-way."""
-        for edge in self._loss_range or (-_core.MAX_LOSS, _core.MAX_LOSS):
-            learner = self._build(n_experts)
-            try:
-                learner.update(np.broadcast_to(edge, n_experts))
-            except ValueError as error:
-                raise ValueError(
-                    f"Lifelong: {self._role} needs to accept every loss in loss_range="
-                    f"{self._loss_range}, but {error}"
-                ) from None

@@ -11,14 +11,12 @@ import numpy as np
 import hedgerow as hr
 from hedgerow._types import Floats
 from hedgerow.environments import Adaptive, Adversarial, Environment, Stochastic
+from hedgerow.reproduction.curves import Curve, Panel, sweep
 from hedgerow.reproduction.effort import Effort
 from hedgerow.reproduction.findings import (
-    Curve,
     Evidence,
-    Panel,
     Relation,
     exponent_check,
-    sweep,
 )
 
 Maker = Callable[[int], hr.Learner]

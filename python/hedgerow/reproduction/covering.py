@@ -13,8 +13,9 @@ import hedgerow as hr
 from hedgerow._types import Floats
 from hedgerow.covers import Covered, CoveredLifelong
 from hedgerow.environments import Adaptive, Continuum, ContinuumLifelong, Environment
+from hedgerow.reproduction.curves import Curve, sweep
 from hedgerow.reproduction.effort import Effort
-from hedgerow.reproduction.findings import Curve, Evidence, sweep
+from hedgerow.reproduction.findings import Evidence
 
 Setting = Callable[[], tuple[Any, Environment]]
 

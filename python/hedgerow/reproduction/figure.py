@@ -11,26 +11,24 @@ import numpy as np
 from hedgerow._extras import require
 from hedgerow._files import replacing
 from hedgerow._types import PathLike
+from hedgerow.reproduction.curves import Panel
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from hedgerow.reproduction.findings import Finding, Panel
-
 _MARKERS = "os^vDPX"
 
 
-def draw(finding: Finding) -> Figure:
+def draw(title: str, panels: list[Panel]) -> Figure:
     """A log-log panel for each sweep, with standard errors and a guide at the claimed slope."""
-    count = len(finding.panels)
+    count = len(panels)
     columns = 2 if count == 4 else min(count, 3)
     rows = -(-count // columns)
     size = (max(6, 4 * columns), 3.4 * rows + 0.4)
     figure: Figure = require("matplotlib.figure", "plot").Figure(size, layout="constrained")
-    title = textwrap.fill(f"{finding.name}: {finding.claim}", int(11.5 * size[0]))
-    figure.suptitle(title, fontsize=11)
-    for index, panel in enumerate(finding.panels, start=1):
+    figure.suptitle(textwrap.fill(title, int(11.5 * size[0])), fontsize=11)
+    for index, panel in enumerate(panels, start=1):
         _draw_panel(figure.add_subplot(rows, columns, index), panel)
     return figure
 
@@ -71,10 +69,10 @@ def _label_ticks(ax: Axes, x: Any) -> None:
         )
 
 
-def save(finding: Finding, path: PathLike) -> None:
+def save(figure: Figure, path: PathLike) -> None:
     """Write the figure as a PNG of few colours, which is a quarter of the usual size."""
     full = io.BytesIO()
-    draw(finding).savefig(full, format="png", dpi=90)
+    figure.savefig(full, format="png", dpi=90)
     image = require("PIL.Image", "plot")
     small = image.open(full).convert("RGB").quantize(48, image.Quantize.MAXCOVERAGE)
     with replacing(path) as file:

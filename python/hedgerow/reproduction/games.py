@@ -8,8 +8,9 @@ import numpy as np
 
 import hedgerow as hr
 from hedgerow._types import Floats
+from hedgerow.reproduction.curves import Curve, sweep
 from hedgerow.reproduction.effort import Effort
-from hedgerow.reproduction.findings import Check, Curve, Evidence, sweep
+from hedgerow.reproduction.findings import Check, Evidence
 
 _TALKS_GAME = np.array([[10.0, 90.0], [0.0, -10.0]])
 _HORIZONS = (1000, 10_000, 100_000)

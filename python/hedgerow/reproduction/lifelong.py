@@ -19,8 +19,9 @@ from hedgerow.environments import (
     StochasticLifelong,
 )
 from hedgerow.reproduction.branching import FAMILY, STEPS, contenders, final_size
+from hedgerow.reproduction.curves import Curve, sweep
 from hedgerow.reproduction.effort import Effort
-from hedgerow.reproduction.findings import Curve, Evidence, sweep
+from hedgerow.reproduction.findings import Evidence
 
 _HORIZONS = (256, 1024, 4096)
 _TASKS = (1, 4, 16)

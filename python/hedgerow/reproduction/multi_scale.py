@@ -10,8 +10,9 @@ import numpy as np
 import hedgerow as hr
 from hedgerow._types import Floats
 from hedgerow.environments import Adaptive, MultiScale
+from hedgerow.reproduction.curves import Curve, Panel, sweep
 from hedgerow.reproduction.effort import Effort
-from hedgerow.reproduction.findings import Check, Curve, Evidence, Panel, exponent_check, sweep
+from hedgerow.reproduction.findings import Check, Evidence, exponent_check
 
 
 def own_scale(effort: Effort) -> Evidence:

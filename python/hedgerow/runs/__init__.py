@@ -1,6 +1,7 @@
 """Play learners against environments, and look at what happened."""
 
-from hedgerow.runs.comparison import Band, Comparison, compare
+from hedgerow.runs.comparison import Comparison, compare
+from hedgerow.runs.curves import Band
 from hedgerow.runs.loop import run
 from hedgerow.runs.trace import Trace
 

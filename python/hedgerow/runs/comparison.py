@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import copy
 import dataclasses
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+import hedgerow.runs.plots as plots
 from hedgerow._checks import check_count, refuse
 from hedgerow._progress import progress_bar
-from hedgerow._types import Floats, Ids
 from hedgerow.environments import Environment
+from hedgerow.runs.curves import Band
+from hedgerow.runs.entrants import fresh, named
 from hedgerow.runs.loop import DEFAULT_CHECKPOINTS, play_out
 from hedgerow.runs.players import player_for
 from hedgerow.runs.trace import Trace, frame
@@ -23,15 +24,6 @@ if TYPE_CHECKING:
 
 _QUANTITIES = ("regret", "pseudo_regret", "paid", "n_experts")
 _MAX_SEEDS = 1_000_000
-
-
-class Band(NamedTuple):
-    """The mean over seeds at each checkpoint, between the 10th and 90th percentiles."""
-
-    rounds: Ids
-    mean: Floats
-    low: Floats
-    high: Floats
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -80,8 +72,6 @@ class Comparison:
 
     def plot(self, quantity: str | None = None, ax: Axes | None = None) -> Axes:
         """Draw the `bands`: of pseudo-regret if the means are known, else of regret."""
-        from hedgerow.runs import plots
-
         quantity = quantity or self._usual_quantity()
         title = f"{self._first().environment}: mean and 10-90% of {len(self.seeds)} seeds"
         return plots.bands(self.bands(quantity), quantity, title, ax)
@@ -105,6 +95,8 @@ def compare(
     """`run` a copy of each learner for each seed. For one seed, all meet the same random draws.
 
     `learners` is one learner, a list of them, or a dict of them by name; they are left untouched.
+    Each copy's random generators are seeded anew. A learner that draws all of its randomness when
+    it is made needs a function from the seed to a learner in its place.
     `seeds` lists the seeds, or counts them from the environment's own.
 
     >>> import hedgerow as hr
@@ -114,35 +106,22 @@ def compare(
       FollowTheLeader        25  (25 to 25)
       BranchingHedge      1.867  (1.867 to 1.867)
     """
-    named = _named(learners)
-    for learner in named.values():
-        player_for(learner, environment)  # A misfit is refused before anyone has played.
+    entrants = named(learners)
+    for learner in entrants.values():  # A misfit is refused before anyone has played.
+        player_for(fresh(learner, 0), environment)
     chosen = _chosen(seeds, environment.seed)
-    traces: dict[str, list[Trace]] = {name: [] for name in named}
-    plan = [(name, seed) for name in named for seed in chosen]
+    traces: dict[str, list[Trace]] = {name: [] for name in entrants}
+    plan = [(name, seed) for name in entrants for seed in chosen]
     with progress_bar("compare", len(plan) * environment.rounds, progress) as report:
         for runs_done, (name, seed) in enumerate(plan):
 
             def report_within(done: int, before: int = runs_done * environment.rounds) -> None:
                 report(before + done)
 
-            player = player_for(copy.deepcopy(named[name]), environment)
+            player = player_for(fresh(entrants[name], seed), environment)
             trace = play_out(player, seed, checkpoints, pseudo_regret, report_within)
             traces[name].append(dataclasses.replace(trace, learner=name))
     return Comparison(traces, chosen)
-
-
-def _named(learners: Any) -> dict[str, Any]:
-    if isinstance(learners, Mapping):
-        named = {str(name): learner for name, learner in learners.items()}
-    else:
-        named = {}
-        for learner in learners if isinstance(learners, list | tuple) else [learners]:
-            name = type(learner).__name__
-            named[f"{name} {len(named) + 1}" if name in named else name] = learner
-    if not named:
-        refuse("compare", "learners", "at least one learner", learners)
-    return named
 
 
 def _chosen(seeds: int | Iterable[int], first: int) -> list[int]:

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from hedgerow._checks import check_count
-from hedgerow._guests import is_ours
+from hedgerow._ownership import is_ours
 from hedgerow._progress import progress_bar
 from hedgerow._types import Floats, Ids
 from hedgerow.covers import Covered
 from hedgerow.environments import Environment, LifelongEnvironment, Round
+from hedgerow.errors import BadValue, placed
 from hedgerow.runs.players import Player, player_for
 from hedgerow.runs.trace import Trace
 
@@ -111,9 +112,11 @@ def _explain(error: Exception, done: int, round_: object, player: Player) -> Non
             f"run: {world}.play needs to yield Round(losses), but yielded {type(round_).__name__}"
         ) from None
     if isinstance(error, ValueError):
-        message = f"run: {type(player.learner).__name__} in round {done} of {world}: {error}"
-        advice = _range_advice(round_, environment) if _has_a_range(player.learner) else ""
-        raise ValueError(message + advice) from error
+        place = f"run: {type(player.learner).__name__} in round {done} of {world}"
+        explained = placed(error, place, done - 1)
+        if isinstance(explained, BadValue) and _has_a_range(player.learner):
+            explained = explained.replace(advice=_range_advice(round_, environment))
+        raise explained from error
 
 
 def _has_a_range(learner: object) -> bool:
@@ -158,11 +161,12 @@ class _Recorder:
         self.best = 0
 
     def note(self, done: int, paid: float, excess: float) -> None:
-        regret = self.player.regret()
+        regret = self.player.books.regret
         self.best = int(regret.argmax())
         worst, n_experts = regret[self.best], len(regret)
         del regret  # Its memory, still in the cache, can then hold the bounds.
-        self.rows.append((done, paid, worst, excess, self.player.bound(self.best), n_experts))
+        bound = self.player.books.regret_bound()[self.best]
+        self.rows.append((done, paid, worst, excess, bound, n_experts))
         self.tops.append(self.player.top(_LEADERS))
 
     def trace(self, means_known: bool) -> Trace:

@@ -2,159 +2,111 @@
 
 from __future__ import annotations
 
-import abc
 from typing import Any
 
 import numpy as np
 
-from hedgerow._guests import Updater, checked_weights, is_ours, looks_like_a_learner
+from hedgerow._guests import Updater, checked_weights, looks_like_a_learner
+from hedgerow._ownership import is_ours, own_class
 from hedgerow._picking import heaviest
 from hedgerow._types import Floats, Ids
-from hedgerow.covers import Covered
 from hedgerow.environments import Environment, LifelongEnvironment, Round
 from hedgerow.environments.protocol import Reals
-from hedgerow.learners.base import Learner
-from hedgerow.lifelong import Lifelong
-from hedgerow.runs.ledgers import Ledger, TaskLedger
+from hedgerow.learners.base import Fixed
+from hedgerow.learners.guest import Guest
+from hedgerow.runs.ledger import TaskLedger
 
 _BAD_GAPS = "the gaps need a finite number for each expert in play, and none for the children"
 
 
-class Player(abc.ABC):
-    """What `run` needs of a learner."""
+class Player:
+    """What `run` needs of a learner. `books` is the learner itself, or what referees it."""
 
-    def __init__(self, learner: Any, environment: Environment) -> None:
+    def __init__(self, learner: Any, books: Any, environment: Environment) -> None:
         self.learner = learner
+        self.books = books
         self.environment = environment
 
-    @abc.abstractmethod
     def play(self, round_: Round) -> tuple[float, float]:
         """Play the round. Returns the loss paid and <weights, gaps>, or 0 without gaps."""
-
-    @abc.abstractmethod
-    def regret(self) -> Floats:
-        """The regret against each expert."""
-
-    def weights(self) -> Floats:
-        """The weights for the coming round."""
-        return np.asarray(self.learner.weights, dtype=np.float64)
-
-    def bound(self, expert: int) -> float:
-        """The learner's bound on its regret against one expert."""
-        return np.inf
-
-    def top(self, count: int) -> tuple[Ids, Floats]:
-        """The ids and weights of up to `count` experts, heaviest first."""
-        return heaviest(self.weights(), count)
-
-
-class _OwnLearner(Player):
-    """The core keeps the books, so a round makes no pass over the experts in Python."""
-
-    learner: Learner
-
-    def play(self, round_: Round) -> tuple[float, float]:
         excess = self.excess(round_.gaps)
-        return self.learner.update(round_.losses, round_.parents), excess
+        return self.books.update(round_.losses, round_.parents), excess
 
     def excess(self, gaps: Reals | None) -> float:
         try:
-            return 0.0 if gaps is None else self.learner.mix(gaps)
-        except ValueError as error:
+            return 0.0 if gaps is None else float(self.books.mix(gaps))
+        except (ValueError, TypeError) as error:
             raise ValueError(_BAD_GAPS) from error
 
-    def regret(self) -> Floats:
-        return self.learner.regret
-
-    def bound(self, expert: int) -> float:
-        return float(self.learner.regret_bound()[expert])
+    def weights(self) -> Floats:
+        """The weights for the coming round."""
+        return np.asarray(self.books.weights, dtype=np.float64)
 
     def top(self, count: int) -> tuple[Ids, Floats]:
-        return self.learner.top(count)
+        """The ids and weights of up to `count` experts, heaviest first."""
+        return self.books.top(count)  # type: ignore[no-any-return]
 
 
-class _Tasks(Player):
+class _LifelongPlayer(Player):
     """Starts tasks. The count of predictors is passed only if some were born, to take it back."""
 
     environment: LifelongEnvironment
     predictors_born = False
 
-    def follow_tasks(self, round_: Round) -> None:
+    def play(self, round_: Round) -> tuple[float, float]:
         if round_.new_task:
-            counts = [self.environment.n_predictors] if self.predictors_born else []
-            self.learner.start_task(*counts)
+            self.books.start_task(*[self.environment.n_predictors] * self.predictors_born)
             self.predictors_born = False
-        if round_.predictor_parents:
-            self.predictors_born = True
-
-
-class _OwnLifelong(_Tasks, _OwnLearner):
-    learner: Any
-
-    def play(self, round_: Round) -> tuple[float, float]:
-        self.follow_tasks(round_)
+        self.predictors_born |= bool(round_.predictor_parents)
         excess = self.excess(round_.gaps)
-        return self.learner.update(round_.losses, round_.parents, round_.predictor_parents), excess
+        return self.books.update(round_.losses, round_.parents, round_.predictor_parents), excess
 
     def top(self, count: int) -> tuple[Ids, Floats]:
-        return heaviest(self.learner.representation_weights, count)
+        return heaviest(self.books.representation_weights, count)
 
 
-class _Refereed(Player):
-    """Any object with `weights` and `update`. What it pays is worked out here."""
+class _TaskReferee:
+    """Keeps the books for any object with (G, H) `weights`, `update` and `start_task`."""
 
-    births: tuple[str, ...] = ("parents",)
+    def __init__(self, learner: Any, environment: LifelongEnvironment) -> None:
+        self._learner = learner
+        self._ledger = TaskLedger(environment.n_experts, environment.n_predictors)
+        self._update = Updater(learner, "representation_parents", "predictor_parents")
+        self._paid = 0.0
 
-    def __init__(self, learner: Any, environment: Environment, ledger: Ledger | TaskLedger) -> None:
-        super().__init__(learner, environment)
-        self.ledger = ledger
-        self.update = Updater(learner, *self.births)
-        self.paid = 0.0
-
-    def regret(self) -> Floats:
-        return np.asarray(self.paid - self.ledger.totals)
-
+    @property
     def weights(self) -> Floats:
-        return checked_weights(self.learner, self.ledger.shape)
+        return checked_weights(self._learner, self._ledger.shape)
 
-    def play(self, round_: Round) -> tuple[float, float]:
-        weights = self.weights()
-        # The learner gets a copy in float64: -losses would wrap around in uint8, and fail in bool.
-        losses = np.array(round_.losses, dtype=np.float64)
-        self.ledger.record(round_._replace(losses=losses))
+    @property
+    def representation_weights(self) -> Floats:
+        return np.asarray(self.weights.sum(axis=1))
+
+    @property
+    def regret(self) -> Floats:
+        return self._paid - self._ledger.totals
+
+    def regret_bound(self) -> Floats:
+        return np.full(self._ledger.shape[0], np.inf)
+
+    def mix(self, table: Reals) -> float:
+        if np.shape(table) != self._ledger.shape:
+            raise ValueError("the table has the wrong shape")
+        return float(Fixed(self.weights).mix(np.ravel(table)))
+
+    def start_task(self, *n_predictors: int) -> None:
+        self._ledger.start_task()
+        self._learner.start_task(*n_predictors)
+
+    def update(self, table: Reals, parents: Any, predictor_parents: Any) -> float:
+        # The learner gets copies, the losses in float64: -losses would wrap around in uint8.
+        weights, losses = self.weights, np.array(table, dtype=np.float64)
+        self._ledger.record(losses, parents, predictor_parents)
         paid = float(np.vdot(weights, losses[tuple(map(slice, weights.shape))]))
-        excess = 0.0 if round_.gaps is None else _expected_gap(weights, round_.gaps)
-        self.paid += paid
-        self.update(losses, *self.newborn(round_))
-        return paid, excess
-
-    def newborn(self, round_: Round) -> tuple[Any, ...]:
-        """A value for each of `births`, which the learner may keep or change."""
-        return (np.array(() if round_.parents is None else round_.parents, dtype=np.int64),)
-
-
-def _expected_gap(weights: Floats, gaps: Reals) -> float:
-    if np.shape(gaps) != weights.shape or not np.isfinite(excess := np.vdot(weights, gaps)):
-        raise ValueError(_BAD_GAPS)
-    return float(excess)
-
-
-class _RefereedLifelong(_Tasks, _Refereed):
-    ledger: TaskLedger
-    births = ("representation_parents", "predictor_parents")
-
-    def play(self, round_: Round) -> tuple[float, float]:
-        if round_.new_task:
-            self.ledger.start_task()
-        self.follow_tasks(round_)
-        return super().play(round_)
-
-    def newborn(self, round_: Round) -> tuple[Any, ...]:
-        predictors = (round_.predictor_parents or {}).items()
-        return *super().newborn(round_), {g: np.array(ids, np.int64) for g, ids in predictors}
-
-    def top(self, count: int) -> tuple[Ids, Floats]:
-        return heaviest(self.weights().sum(axis=1), count)
+        self._paid += paid
+        births = {g: np.array(ids, np.int64) for g, ids in (predictor_parents or {}).items()}
+        self._update(losses, np.array(() if parents is None else parents, np.int64), births)
+        return paid
 
 
 def player_for(learner: Any, environment: Environment) -> Player:
@@ -170,38 +122,31 @@ def player_for(learner: Any, environment: Environment) -> Player:
             f"run: {name} learns across tasks, but {world} has none; {advice}, and {name} fits "
             "StochasticLifelong or any other LifelongEnvironment"
         )
-    ledger: Ledger | TaskLedger
-    if isinstance(environment, LifelongEnvironment):
-        ledger = TaskLedger(environment.n_experts, environment.n_predictors)
-        own = isinstance(learner, Lifelong)
-    else:
-        ledger = Ledger(environment.n_experts)
-        own = isinstance(learner, Learner | Covered)
-    if own and learner.rounds:
+    if hasattr(own_class(type(learner)), "rounds") and learner.rounds:
         raise ValueError(
             f"run: this {name} has already played {learner.rounds:,} rounds, which would count "
             "towards its regret; pass a new one"
         )
     # A learner that clips keeps its books in clipped losses, which are not the environment's.
-    own = own and is_ours(learner) and not _clips(learner)
+    own = is_ours(learner) and learner.clip is not True
     shape = (learner.n_experts,) if own and not lifelong else _shape_of(learner.weights)
     if not shape:
         raise TypeError(
             f"run: {name}.weights needs to be an array, as an attribute or a @property, but is "
             f"a {type(learner.weights).__name__}"
         )
-    if shape != ledger.shape:
+    wanted = [environment.n_experts]
+    if isinstance(environment, LifelongEnvironment):
+        wanted.append(environment.n_predictors)
+    if list(shape) != wanted:
         raise ValueError(
-            f"run: {world} starts with {' x '.join(map(str, ledger.shape))} experts, but {name} "
+            f"run: {world} starts with {' x '.join(map(str, wanted))} experts, but {name} "
             f"has {' x '.join(map(str, shape))}; {advice}"
         )
-    if own:
-        return (_OwnLifelong if lifelong else _OwnLearner)(learner, environment)
-    return (_RefereedLifelong if lifelong else _Refereed)(learner, environment, ledger)
-
-
-def _clips(learner: Any) -> bool:
-    return bool(learner._clip_to if isinstance(learner, Covered) else learner._settings.get("clip"))
+    if isinstance(environment, LifelongEnvironment):
+        books = learner if own else _TaskReferee(learner, environment)
+        return _LifelongPlayer(learner, books, environment)
+    return Player(learner, learner if own else Guest(learner), environment)
 
 
 def _shape_of(weights: Any) -> tuple[int | str, ...]:

@@ -9,19 +9,17 @@ import numpy as np
 from hedgerow._checks import check_count
 from hedgerow._extras import require
 from hedgerow._types import Floats, Ids
+from hedgerow.runs.curves import Band, Curves
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from hedgerow.runs.comparison import Band
-    from hedgerow.runs.trace import Trace
 
 _NAMED_EXPERTS = 8
 _VISIBLE_WEIGHT = 0.005
 _FAINT = "0.75"
 
 
-def regret(trace: Trace, ax: Axes | None) -> Axes:
+def regret(trace: Curves, ax: Axes | None) -> Axes:
     """See `Trace.plot`."""
     ax = _axes(ax)
     ax.plot(trace.rounds, trace.regret, label="regret")
@@ -48,7 +46,7 @@ def bands(curves: dict[str, Band], quantity: str, title: str, ax: Axes | None) -
     return ax
 
 
-def weights(trace: Trace, ax: Axes | None) -> Axes:
+def weights(trace: Curves, ax: Axes | None) -> Axes:
     """See `Trace.plot_weights`."""
     ax = _axes(ax)
     named = _most_weighted(trace)
@@ -66,7 +64,7 @@ def weights(trace: Trace, ax: Axes | None) -> Axes:
     return ax
 
 
-def _most_weighted(trace: Trace) -> Ids:
+def _most_weighted(trace: Curves) -> Ids:
     """The experts with the most weight over time, in order of birth."""
     is_best = trace.leaders == trace.best
     seen = is_best | (trace.leader_weights >= _VISIBLE_WEIGHT)
@@ -77,7 +75,7 @@ def _most_weighted(trace: Trace) -> Ids:
     return np.sort(experts[np.argsort(-areas)[:_NAMED_EXPERTS]])
 
 
-def tree(trace: Trace, ax: Axes | None, max_experts: int) -> Axes:
+def tree(trace: Curves, ax: Axes | None, max_experts: int) -> Axes:
     """See `Trace.plot_tree`."""
     ax = _axes(ax)
     shown = _thinned(trace, check_count("plot_tree", "max_experts", max_experts, 1, 100_000))
@@ -126,7 +124,7 @@ def _lineage(expert: int, parents: Ids) -> list[int]:
     return line
 
 
-def _thinned(trace: Trace, max_experts: int) -> list[int]:
+def _thinned(trace: Curves, max_experts: int) -> list[int]:
     """The best, the heaviest and a sample of the rest, each with its ancestors."""
     kept: set[int] = set()
     for expert in [trace.best, *trace.leaders[-1].tolist()]:
@@ -156,7 +154,7 @@ def _depth_first(experts: list[int], parents: Ids) -> list[int]:
     return order
 
 
-def _title(trace: Trace) -> str:
+def _title(trace: Curves) -> str:
     return _literal(f"{trace.learner} in {trace.environment}")
 
 

@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+import hedgerow.runs.plots as plots
 from hedgerow._checks import refuse
-from hedgerow._types import Floats, Ids
+from hedgerow.runs.curves import Curves
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Trace:
+class Trace(Curves):
     """A learner's progress through an environment, at checkpoints that include the last round.
 
     For a lifelong learner, "expert" below means representation.
@@ -44,20 +45,6 @@ class Trace:
         The best expert at the end.
     """
 
-    learner: str
-    environment: str
-    rounds: Ids
-    paid: Floats
-    regret: Floats
-    pseudo_regret: Floats | None
-    bound: Floats
-    n_experts: Ids
-    leaders: Ids
-    leader_weights: Floats
-    parents: Ids
-    born: Ids
-    best: int
-
     def __repr__(self) -> str:
         facts = [f"regret {self.regret[-1]:.4g}"]
         if self.pseudo_regret is not None:
@@ -85,14 +72,10 @@ class Trace:
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the regret, the pseudo-regret and the bound against the rounds."""
-        from hedgerow.runs import plots
-
         return plots.regret(self, ax)
 
     def plot_weights(self, ax: Axes | None = None) -> Axes:
         """Draw how the weight moves between the experts who ever held much of it."""
-        from hedgerow.runs import plots
-
         return plots.weights(self, ax)
 
     def plot_tree(self, ax: Axes | None = None, *, max_experts: int = 150) -> Axes:
@@ -101,8 +84,6 @@ class Trace:
         A larger tree is thinned to about `max_experts`, keeping the lines that lead to the best
         and the heaviest experts.
         """
-        from hedgerow.runs import plots
-
         return plots.tree(self, ax, max_experts)
 
 

@@ -18,17 +18,30 @@ def rising_prior(n_experts):
     return np.arange(1, n_experts + 1) / (n_experts * (n_experts + 1) / 2)
 
 
-def multi_scale_case(learner, statement, variant="", extra=lambda n: {}):
+def multi_scale_case(learner, statement, variant="", extra=lambda n: {}, lacks=("awake",)):
     def arguments(n_experts, unit=1.0):
         return {"scales": scales(n_experts, unit), **extra(n_experts)}
 
-    return Case(learner, statement, variant, arguments, arguments, out_of_range=1500, exempt=EXEMPT)
+    return Case(
+        learner,
+        statement,
+        variant,
+        arguments,
+        arguments,
+        out_of_range=1500,
+        lacks=lacks,
+        exempt=EXEMPT,
+    )
 
 
 CASES = [
     multi_scale_case(hr.Muscada, muscada.Muscada, extra=lambda n: {"prior": rising_prior(n)}),
     multi_scale_case(
-        hr.Muscada, muscada.ClosedForm, "closed_form", lambda n: {"tuning": "closed_form"}
+        hr.Muscada,
+        muscada.ClosedForm,
+        "closed_form",
+        lambda n: {"tuning": "closed_form"},
+        ("awake", "prior"),
     ),
     multi_scale_case(hr.MultiScaleHedge, muscada.MultiScaleHedge, extra=lambda n: {"horizon": 20}),
 ]
