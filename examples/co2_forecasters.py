@@ -9,6 +9,7 @@ The CO2 series is Keeling and Whorf's (Scripps Institution of Oceanography), fro
 
 import argparse
 import time
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,8 +26,9 @@ class HoltWintersPool:
     The box includes unstable models, whose forecasts grow without limit.
     """
 
-    def __init__(self, count: int, warm_up: Floats, season: int) -> None:
-        unit = np.random.default_rng(0).random((4, count))
+    def __init__(self, count: int, warm_up: Floats, season: int, only: Any = slice(None)) -> None:
+        unit = np.random.default_rng(0).random((4, count))[:, only]
+        count = unit.shape[1]
         self.alpha = unit[0]
         self.beta = 10 ** (-3 * unit[1])
         self.gamma = unit[2]
@@ -69,33 +71,44 @@ def mix_online(series: Floats, season: int, count: int) -> dict[str, float]:
     cap = 4 * np.sqrt(np.mean(np.diff(warm_up) ** 2)) or 1.0
     learner = hr.BranchingHedge(count, loss_range=(0, cap**2), clip=True)
     low, high = warm_up.min(), warm_up.max()
-    our_errors, their_errors = [], np.zeros(count)
-    tamed, errors, seconds = np.empty(count), np.empty(count), 0.0
-    for outcome in series[2 * season :]:
-        if np.isfinite(outcome):
+    outcomes = np.where(np.isfinite(series), series, np.nan)[2 * season :]
+    errors, seconds = [], 0.0
+    for outcome in outcomes:
+        if not np.isnan(outcome):
             # A diverged model's tiny weight times its huge forecast would still wreck the mix,
             # so forecasts are held within reach of the values seen so far.
             reach = max(cap, (high - low) / 4)
-            np.fmin(np.fmax(pool.forecasts, low - reach, out=tamed), high + reach, out=tamed)
-            with np.errstate(over="ignore", invalid="ignore"):
-                their_errors += np.square(pool.forecasts - outcome, out=errors)
-            np.fmin(errors, cap**2, out=errors)
-
             started = time.perf_counter()
-            our_errors.append(learner.mix(tamed) - outcome)
-            learner.update(errors)
+            errors.append(learner.mix(pool.forecasts, within=(low - reach, high + reach)) - outcome)
+            learner.learn(pool.forecasts, outcome)
             seconds += time.perf_counter() - started
             low, high = min(low, outcome), max(high, outcome)
-        pool.observe(outcome if np.isfinite(outcome) else np.nan)
+        pool.observe(outcome)
 
-    their_rmse = np.sqrt(their_errors / len(our_errors))
+    # Capping only lowers a total, so few models can be the best without it. Those are run again.
+    capped = learner.total_paid - learner.regret
+    bar = least_total(HoltWintersPool(count, warm_up, season, [capped.argmin()]), outcomes)
+    finalists = capped <= max(bar, capped.min())
+    best = least_total(HoltWintersPool(count, warm_up, season, finalists), outcomes)
     return {
-        "forecasts": len(our_errors),
-        "diverged": int(np.sum(~(their_rmse < 100 * cap))),
-        "mix": float(np.sqrt(np.mean(np.square(our_errors)))),
-        "best": float(np.nanmin(their_rmse)),
+        "forecasts": len(errors),
+        "diverged": int(
+            np.sum(~(np.abs(pool.forecasts - (low + high) / 2) < high - low + 100 * cap))
+        ),
+        "mix": float(np.sqrt(np.mean(np.square(errors)))),
+        "best": float(np.sqrt(best / len(errors))),
         "seconds": seconds,
     }
+
+
+def least_total(pool: HoltWintersPool, outcomes: Floats) -> float:
+    """The least sum of squared errors of any model in the pool."""
+    totals = np.zeros(len(pool.forecasts))
+    for outcome in outcomes:
+        with np.errstate(over="ignore", invalid="ignore"):
+            totals += 0 if np.isnan(outcome) else (pool.forecasts - outcome) ** 2
+        pool.observe(outcome)
+    return float(np.nan_to_num(totals, nan=np.inf).min())
 
 
 def main() -> None:
