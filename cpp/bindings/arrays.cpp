@@ -18,6 +18,9 @@ py::object plain_tensor(py::handle tensor) {
 
 // If the labels along the axis are the ids 0, 1, ... in another order, puts them in order.
 py::object in_id_order(py::handle table, Labels labels) {
+  if (labels == Labels::both_axes) {
+    return in_id_order(in_id_order(table, Labels::first_axis), Labels::last_axis);
+  }
   const py::list axes = table.attr("axes");
   const std::size_t axis = labels == Labels::first_axis ? 0 : axes.size() - 1;
   const py::object index = axes[axis];
@@ -51,12 +54,23 @@ py::array as_array(py::handle object, const char* name, Labels labels = Labels::
     return object.attr("astype")("float64").attr("filled")(NAN);
   }
   auto source = py::reinterpret_borrow<py::object>(object);
-  if (!PyList_Check(object.ptr()) && !PyTuple_Check(object.ptr())) {
-    if (is_instance(object, "torch", "Tensor")) return plain_tensor(object).attr("numpy")();
-    if (labels != Labels::none &&
-        (is_instance(object, "pandas", "Series") || is_instance(object, "pandas", "DataFrame"))) {
-      source = in_id_order(object, labels);
+  if (PyList_Check(object.ptr()) || PyTuple_Check(object.ptr())) {
+    // NumPy alone would lose the labels of the rows in a list, and fail on tensors.
+    const py::object first = py::len(object) ? py::object(object[py::int_(0)]) : py::none();
+    if (!PyFloat_Check(first.ptr()) && !PyLong_Check(first.ptr()) &&
+        (is_instance(first, "torch", "Tensor") || is_instance(first, "pandas", "Series"))) {
+      py::list rows;
+      const bool labelled = labels == Labels::last_axis || labels == Labels::both_axes;
+      for (const py::handle row : object) {
+        rows.append(as_array(row, name, labelled ? Labels::last_axis : Labels::none));
+      }
+      source = rows;
     }
+  } else if (is_instance(object, "torch", "Tensor")) {
+    return plain_tensor(object).attr("numpy")();
+  } else if (labels != Labels::none && (is_instance(object, "pandas", "Series") ||
+                                        is_instance(object, "pandas", "DataFrame"))) {
+    source = in_id_order(object, labels);
   }
   try {
     return py::array(source);

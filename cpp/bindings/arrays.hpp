@@ -13,8 +13,9 @@ namespace hedgerow::bindings {
 
 namespace py = pybind11;
 
-// The axis of a pandas object that is matched by label, if its labels are the ids in another order.
-enum class Labels { none, first_axis, last_axis };
+// The axes of a pandas object that are matched by label, if their labels are the ids in another
+// order.
+enum class Labels { none, first_axis, last_axis, both_axes };
 
 // Anything array-like of real numbers. It is read in place if it is an array of a usual type.
 // Keep this object alive while its view is in use, and destroy it with the GIL held.

@@ -36,6 +36,13 @@ Turn::~Turn() {
   object_.mutex.unlock();
 }
 
+std::shared_ptr<py::object> hold(py::object object) {
+  return {new py::object(std::move(object)), [](py::object* held) {
+            const py::gil_scoped_acquire acquire;
+            delete held;
+          }};
+}
+
 void run_interruptibly(std::size_t work, py::handle progress, FunctionRef<void(Poll)> body) {
   using Clock = std::chrono::steady_clock;
   constexpr auto interval = std::chrono::milliseconds(100);

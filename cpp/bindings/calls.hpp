@@ -25,6 +25,9 @@ class Turn {
   Lockable& object_;
 };
 
+// Keeps a Python object for the core, which may let go of it without the GIL.
+std::shared_ptr<py::object> hold(py::object object);
+
 // Runs `body`, without the GIL if its `work`, in elements, is worth handing the GIL over for.
 template <class Body>
 auto run_core(std::size_t work, const Body& body) {

@@ -2,7 +2,7 @@
 #include "bindings/arrays.hpp"
 #include "bindings/calls.hpp"
 #include "bindings/register.hpp"
-#include "learners/learner.hpp"
+#include "learners/bayes.hpp"
 
 namespace hedgerow::bindings {
 namespace {
@@ -11,10 +11,14 @@ using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
 
 // `host` is Python's hedgerow._guests.Host. If a call throws, the user's object may have changed:
 // the Python object that holds it puts it back.
-class Guest final : public Learner {
+class Guest final : public Learner, private Foreign {
  public:
-  Guest(std::size_t experts, py::object host)
-      : Learner({experts}), host_(std::move(host)), regrets_(experts, 0) {
+  // `bayes`, if not null, is the core of the user's subclass of it, and says what a round pays.
+  Guest(std::size_t experts, py::object host, const LossRange& range, Bayes* bayes)
+      : Learner({experts, nullptr, range}),
+        host_(std::move(host)),
+        bayes_(bayes),
+        regrets_(experts, 0) {
     read_weights(experts);
   }
 
@@ -31,6 +35,17 @@ class Guest final : public Learner {
   void reserve(std::size_t experts, std::size_t) override {
     weights_.reserve(experts);
     regrets_.reserve(experts);
+  }
+
+  void check(const Values& losses) const override {
+    bayes_ ? bayes_->check(losses) : Learner::check(losses);
+  }
+
+  std::optional<double> pay(const Values& losses, const Values* awake) override {
+    if (!bayes_) return Learner::pay(losses, awake);
+    const Buffer<> all(awake ? 0 : size(), 1);
+    const Values everyone = Values::of(all.data(), size());
+    return bayes_->pay(losses, awake ? awake : &everyone);
   }
 
   // They are read once a round, so a randomised learner is judged by the weights that it showed.
@@ -50,6 +65,9 @@ class Guest final : public Learner {
     const py::gil_scoped_acquire acquire;
     const OutputArray<double> row(round.losses.size);  // The learner's, to keep or to change.
     round.losses.copy_to(row.data);
+    for (std::size_t k = 0; range().bounded() && k < round.losses.size; ++k) {
+      row.data[k] = range().clamp(row.data[k]);
+    }
     const std::vector<double> losses(row.data, row.data + round.losses.size);
     const py::object reported = host_.attr("update")(row.array, copy_of(round.births.parents));
     read_weights(losses.size());
@@ -72,11 +90,21 @@ class Guest final : public Learner {
   void archive_state(Archive& archive) override {
     archive.field("weights", weights_, size());
     archive.field("regrets", regrets_, size());
-    std::any host = &host_;
-    archive.foreign("learner", host);
+    archive.field("learner", static_cast<Foreign&>(*this));
+  }
+
+  std::shared_ptr<void> copy() const override {
+    const py::gil_scoped_acquire acquire;
+    return hold(host_.attr("copy")());
+  }
+
+  void become_copy_of(const void* earlier) override {
+    const py::gil_scoped_acquire acquire;
+    host_ = static_cast<const py::object*>(earlier)->attr("copy")();
   }
 
   py::object host_;
+  Bayes* bayes_;
   Buffer<> weights_, regrets_;
 };
 
@@ -84,7 +112,7 @@ class Guest final : public Learner {
 
 void register_guest(py::module_ module) {
   py::class_<Guest, Learner>(module, "Guest")
-      .def(py::init<std::size_t, py::object>())
+      .def(py::init<std::size_t, py::object, const LossRange&, Bayes*>(), py::keep_alive<1, 5>())
       .def("host", &Guest::host);
 }
 

@@ -15,10 +15,7 @@ namespace {
 // Keeps a Python-owned learner alive for the core.
 std::shared_ptr<Learner> share(py::object owner) {
   Learner* learner = owner.cast<Learner*>();
-  return {learner, [held = owner.release()](Learner*) {
-            const py::gil_scoped_acquire acquire;
-            held.dec_ref();
-          }};
+  return {hold(std::move(owner)), learner};
 }
 
 class PythonSource final : public LearnerSource {
@@ -46,13 +43,13 @@ class InputTable {
   InputTable(py::handle object, const char* name) {
     const bool listed = PyList_Check(object.ptr()) || PyTuple_Check(object.ptr());
     if (!listed || py::len(object) == 0 || !py::hasattr(object[py::int_(0)], "__len__")) {
-      whole_.emplace(object, name);
+      whole_.emplace(object, name, Labels::both_axes);
       size_ = static_cast<std::size_t>(whole_->array().size());
       table_ = whole_->array().ndim() == 1 ? Table(whole_->values()) : Table(whole_->matrix());
       return;
     }
     for (const py::handle row : object) {
-      rows_.push_back(arrays_.emplace_back(row, name).values());
+      rows_.push_back(arrays_.emplace_back(row, name, Labels::first_axis).values());
       size_ += rows_.back().size;
     }
     table_ = Table(rows_);

@@ -10,14 +10,10 @@ namespace {
 
 using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
 
-// The core copies these without the GIL, so the Python function is held through a plain pointer.
 LossChoice::Function from_python(const py::object& function) {
   if (function.is_none()) return {};
-  const std::shared_ptr<py::object> held(new py::object(function), [](py::object* object) {
-    const py::gil_scoped_acquire acquire;
-    delete object;
-  });
-  return [held](const double* forecasts, std::size_t count, double outcome, double* out) {
+  return [held = hold(function)](const double* forecasts, std::size_t count, double outcome,
+                                 double* out) {
     const py::gil_scoped_acquire acquire;
     const Doubles result = (*held)(Doubles(static_cast<py::ssize_t>(count), forecasts), outcome);
     check_length("losses", static_cast<std::size_t>(result.size()), count);

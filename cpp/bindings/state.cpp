@@ -23,16 +23,15 @@ class DictArchive final : public Archive {
   }
 
   // As an array of one object, which pickle takes and a file refuses.
-  void foreign(const std::string& name, std::any& object) override {
-    py::object& held = *std::any_cast<py::object*>(object);
+  void field(const std::string& name, Foreign& object) override {
     const py::str key(qualified(name));
     if (loading_) {
       require(arrays_.contains(key), qualified(name) + " is missing");
-      held = arrays_[key].attr("item")();
-    } else {
-      const py::object copy = py::module_::import("copy").attr("deepcopy")(held);
-      arrays_[key] = py::module_::import("numpy").attr("array")(copy, "object");
+      const py::object stored = arrays_[key].attr("item")();
+      return object.become_copy_of(&stored);
     }
+    const auto copy = std::static_pointer_cast<py::object>(object.copy());
+    arrays_[key] = py::module_::import("numpy").attr("array")(*copy, "object");
   }
 
  private:

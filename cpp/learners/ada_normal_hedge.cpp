@@ -170,8 +170,7 @@ void AdaNormalHedge::archive_state(Archive& archive) {
     return least_of(chunk, count) >= 0 ? sum_of(chunk, count) : NAN;
   };
   const double mass = reduce_chunks(size(), chunk_mass, std::plus<>());
-  archive.require(std::isfinite(mass) && (mass > 0 || standing().has_weightless()),
-                  "the weights are invalid");
+  archive.require(std::isfinite(mass), "the weights are invalid");
 }
 
 }  // namespace hedgerow

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <any>
 #include <cstdint>
+#include <memory>
 #include <stdexcept>
 #include <string>
 
@@ -9,6 +9,16 @@
 #include "numerics/compensated_sum.hpp"
 
 namespace hedgerow {
+
+// An object of the caller's, which the core can only copy.
+class Foreign {
+ public:
+  virtual std::shared_ptr<void> copy() const = 0;
+  virtual void become_copy_of(const void* earlier) = 0;
+
+ protected:
+  ~Foreign() = default;
+};
 
 // Saves or loads named fields, so that a class lists its state once for both directions.
 // Names are part of the file format. Loading resizes buffers, and always fills a new object.
@@ -22,9 +32,7 @@ class Archive {
   virtual void field(const std::string& name, Buffer<double>& values) = 0;
   virtual void field(const std::string& name, Buffer<std::int32_t>& values) = 0;
   virtual void field(const std::string& name, Buffer<std::int64_t>& values) = 0;
-
-  // An object of the caller's, which only the caller's own archives keep.
-  virtual void foreign(const std::string& /*name*/, std::any& /*object*/) {}
+  virtual void field(const std::string& name, Foreign& object) = 0;
 
   void field(const std::string& name, CompensatedSum<>& sum) {
     field(name, sum.head);

@@ -236,7 +236,7 @@ void Bayes::play_rows(const Matrix& losses, const Matrix* awake, double* paid, P
   Snapshot before(*this);
   try {
     Learner::play_rows(losses, awake, paid, poll);
-  } catch (const BadRound&) {
+  } catch (...) {
     before.restore(*this);
     throw;
   }
@@ -248,6 +248,8 @@ std::optional<double> Bayes::pay(const Values& losses, const Values* awake) {
   check(losses.through(any));
   const Masses present(*this, awake);
   present.check_anyone_awake();
+  const double nearest = present.least_depth();  // Taken off first, or it would swamp the losses.
+  if (nearest == infinity) refuse_impossible();
   using Sums = std::pair<ShiftedSum, ShiftedSum>;
   const auto sum_chunk = [&](std::size_t first, std::size_t count) {
     alignas(64) double depth[chunk_size], scratch[chunk_size], converted[chunk_size];
@@ -258,6 +260,7 @@ std::optional<double> Bayes::pay(const Values& losses, const Values* awake) {
       return least < infinity ? shifted_sum(depth, count, 1, least, shares) : ShiftedSum{};
     };
     depths(first, count, depth);
+    for_vectors(count, [&](auto at) { at.store(depth, at.load(depth) - nearest); });
     const ShiftedSum before = total();
     for_vectors(count, [&](auto at) { at.store(depth, at.load(depth) + at.load(loss)); });
     return Sums{before, total()};

@@ -21,12 +21,13 @@ class Bayes final : public Learner {
   double depths(std::size_t first, std::size_t count, double* out) const override;
   bool masses_hold_priors() const override { return true; }
 
+  void check(const Values& losses) const override;
+  std::optional<double> pay(const Values& losses, const Values* awake) override;
+
  private:
   void reserve(std::size_t experts, std::size_t rounds) override;
   double play(const Round& round) override;
   void play_rows(const Matrix& losses, const Matrix* awake, double* paid, Poll poll) override;
-  void check(const Values& losses) const override;
-  std::optional<double> pay(const Values& losses, const Values* awake) override;
   std::optional<double> idle_loss(const Values&) const override { return infinity; }
   void inherit(const Births& births) override;
   void check_retirement(Ids ids) const override;

@@ -174,7 +174,7 @@ void BranchingProd::archive_state(Archive& archive) {
   masses_.resize(size());
   for_chunks(size(), [&](std::size_t first, std::size_t n) { refresh_masses(first, n, rates); });
   const double heaviest = extent(masses_).highest;
-  archive.require(heaviest > 0 && heaviest < 2, "the weights are out of range");
+  archive.require(heaviest < 2, "the weights are out of range");
   archive.require(std::isfinite(extent(regrets_).lowest + extent(log_splits_).lowest),
                   "a regret is not finite");
 }

@@ -33,7 +33,7 @@ void Masses::refuse_all_asleep() {
 
 const double* Masses::shares(std::size_t first, std::size_t count, double* scratch) const {
   const double* levels = awake_ ? awake_->slice(first, count).as_doubles(scratch) : nullptr;
-  if (!priors_) return levels;
+  if (!priors_) return levels ? levels : std::fill_n(scratch, count, 1.0) - count;
   const bool held = learner_.masses_hold_priors();
   if (!levels && !held) return priors_ + first;
   for_vectors(count, [&, priors = priors_ + first](auto at) {
@@ -53,10 +53,9 @@ const double* Masses::shares(std::size_t first, std::size_t count, double* scrat
   } else {
     std::fill_n(out, count, 1.0);
   }
-  if (!shares) return;
-  for_vectors(count, [&](auto at) {
+  for_vectors(count, [&, scale = scale_](auto at) {
     const Vec share = at.load(shares);
-    store(out + at.index, share > 0 ? load(out + at.index) * share : Vec{});
+    store(out + at.index, share > 0 ? load(out + at.index) * (share * scale) : Vec{});
   });
 }
 
@@ -66,13 +65,13 @@ void Masses::write(std::size_t first, std::size_t count, double* out) const {
   write(first, count, shares(first, count, scratch), out);
 }
 
-void Masses::deepen() {
+double Masses::least_depth() const {
   const auto least_in = [&](std::size_t first, std::size_t count) {
     alignas(64) double depths[chunk_size], scratch[chunk_size];
     learner_.depths(first, count, depths);
     return least_of(depths, shares(first, count, scratch), count);
   };
-  least_depth_ = reduce_chunks(size(), least_in, lesser);
+  return reduce_chunks(size(), least_in, lesser);
 }
 
 void Masses::check_anyone_awake() const {
@@ -133,8 +132,10 @@ HEDGEROW_INLINE Payment Masses::weigh_all(const Values& values, double* kept, Ho
     };
     return reduce_chunks(size(), weigh_some, std::mem_fn(&Payment::merged), cost());
   };
-  if (!selective()) return pass.template operator()<false>();
   Payment payment;
+  if (!selective() && (payment = pass.template operator()<false>()).mass > least_total) {
+    return payment;
+  }
   total([&] { return (payment = pass.template operator()<true>()).mass; });
   return payment;
 }

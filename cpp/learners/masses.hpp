@@ -45,22 +45,24 @@ class Masses {
 
   std::size_t size() const { return learner_.size(); }
   std::size_t cost() const { return learner_.mass_cost(); }
-  bool selective() const { return awake_ || priors_; }  // If not, every expert counts.
+  bool selective() const { return awake_ || priors_ || least_depth_; }  // If not, all count.
 
   // For at most one chunk; both may write on to the end of the last vector. An expert counts if
   // its share is above 0. `shares` is for a selective one only, and its result may be `scratch`.
   const double* shares(std::size_t first, std::size_t count, double* scratch) const;
   void write(std::size_t first, std::size_t count, double* out) const;
 
-  // Runs a pass that calls `write` and returns the total mass; twice, if that is too small to
+  // Runs a pass that calls `write` and returns the total mass; again, if that is too small to
   // trust.
   template <class Pass>
   double total(const Pass& pass) {
     double mass = pass();
-    if (!selective() || mass > 1e-100) return mass;
-    deepen();
-    if (!((mass = pass()) > 0)) refuse_all_asleep();
-    return mass;
+    if (mass > least_total) return mass;
+    least_depth_ = least_depth();
+    if ((mass = pass()) > least_total) return mass;
+    if (!(mass > 0)) refuse_all_asleep();
+    scale_ = 1 / std::max(mass, 1e-300);
+    return pass();
   }
 
   // Each takes a value for every expert. The first also writes the masses to `kept`, if given.
@@ -68,14 +70,17 @@ class Masses {
   Payment weigh(const Values& values, const LossRange& range);
   Payment weigh(const Values& values, Within within);
 
+  double least_depth() const;  // Of those who count.
   void check_anyone_awake() const;
 
   // Throws BadValue for the first value of an expert that counts and is beyond max_loss, if any.
   void check_finite(const char* noun, const Values& values) const;
 
  private:
+  // Below this, masses may have underflowed, or their products with small values would.
+  static constexpr double least_total = 1e-16;
+
   void write(std::size_t first, std::size_t count, const double* shares, double* out) const;
-  void deepen();
   [[noreturn]] static void refuse_all_asleep();
 
   template <bool is_selective, class T, class Hold, class Read>
@@ -88,6 +93,7 @@ class Masses {
   const Values* awake_;
   const double* priors_;
   std::optional<double> least_depth_;  // Infinite if nobody who counts has any mass.
+  double scale_ = 1;                   // Makes up for tiny priors and levels.
 };
 
 }  // namespace hedgerow

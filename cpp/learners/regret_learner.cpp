@@ -52,18 +52,22 @@ double RegretLearner::play(const Round& round) {
     double *regrets = scratch_.data() + first, &peak = peaks_[first / chunk_size];
     peak = book_regrets(round.losses.slice(first, count).as_doubles(converted), count, paid,
                         regrets, &regret_[first]);
-    if (!standing().has_weightless()) return;
-    // An expert without weight must not set the others' rates.
-    peak = 0;
-    for (std::size_t k = 0; k < count; ++k) {
-      const std::size_t id = first + k,
-                        source = id < size() ? id : round.births.parent(id - size());
-      regrets[k] = standing().prior(source) > 0 ? regrets[k] : 0;
-      peak = std::max(peak, std::abs(regrets[k]));
-    }
+    if (standing().has_weightless())
+      peak = mute_weightless(scratch_.data(), first, count, round.births);
   });
   advance(scratch_.data(), experts, *std::ranges::max_element(peaks_));
   return paid;
+}
+
+// An expert without weight must not set the others' rates. Returns the greatest magnitude left.
+double RegretLearner::mute_weightless(double* regrets, std::size_t first, std::size_t count,
+                                      const Births& births) const {
+  double largest = 0;
+  for (std::size_t id = first; id < first + count; ++id) {
+    if (standing().prior(id < size() ? id : births.parent(id - size())) == 0) regrets[id] = 0;
+    largest = std::max(largest, std::abs(regrets[id]));
+  }
+  return largest;
 }
 
 void RegretLearner::inherit(const Births& births) {

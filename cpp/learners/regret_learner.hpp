@@ -14,6 +14,7 @@ class RegretLearner : public Learner {
  public:
   // Takes the regrets as they are. No loss is paid, so the counts and `regret` do not move.
   void take_regrets(double* regrets, double largest, double = 0) final {
+    if (standing().has_weightless()) largest = mute_weightless(regrets, 0, size(), {size()});
     advance(regrets, size(), largest);
   }
 
@@ -70,6 +71,8 @@ class RegretLearner : public Learner {
     step(regrets, count, largest);
   }
 
+  double mute_weightless(double* regrets, std::size_t first, std::size_t count,
+                         const Births& births) const;
   void change_unit(std::size_t count, double largest);
 
   std::vector<Column> columns_;

@@ -38,6 +38,12 @@ class Snapshot final : private Archive {
   void field(const std::string&, Buffer<std::int32_t>& values) override { pass(values); }
   void field(const std::string&, Buffer<std::int64_t>& values) override { pass(values); }
 
+  void field(const std::string&, Foreign& object) override {
+    std::size_t index = foreign_.size();
+    pass(&index, 1);
+    loading_ ? object.become_copy_of(foreign_[index].get()) : foreign_.push_back(object.copy());
+  }
+
   template <class T>
   void pass(Buffer<T>& values) {
     std::size_t size = values.size();
@@ -59,6 +65,7 @@ class Snapshot final : private Archive {
   }
 
   Buffer<std::byte> bytes_;
+  std::vector<std::shared_ptr<void>> foreign_;
   std::size_t position_ = 0;
   bool loading_ = false;
 };

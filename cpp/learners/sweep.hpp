@@ -81,7 +81,7 @@ template <bool clamps, bool has_priors, class T>
     const Vec loss = (clamps ? range.clamp(raw) : raw) - origin;
     const Vec total = at.load(totals, settings.least);
     const Vec prior = has_priors ? at.load(settings.priors) : splat(1);
-    const Vec gap = prior > 0 ? total - settings.least : splat(infinity);
+    const Vec gap = prior > 0 ? total - settings.least : Vec{};
     const Vec weight = skips && decay.vanishes(gap) ? Vec{} : at.keep(decay(gap)) * prior;
     mass += weight;
     weighted += weight * loss;

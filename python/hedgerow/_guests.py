@@ -1,5 +1,6 @@
 """Learners that a user wrote, which need only `weights` and `update`."""
 
+import copy
 import inspect
 from collections.abc import Callable
 from numbers import Real
@@ -8,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from hedgerow._arrays import per_expert
-from hedgerow._types import Floats, Ids
+from hedgerow._copies import copy_learner
+from hedgerow._types import Floats, Ids, Interval, Settings
 
 # Loose enough for weights in float32.
 _WEIGHT_TOLERANCE = 1e-5
@@ -18,6 +20,34 @@ def looks_like_a_learner(learner: object) -> bool:
     """Looks without reading `weights`, which would be slow and could hide the user's own error."""
     names = dir(learner)
     return all(name in names or hasattr(learner, name) for name in ("update", "weights"))
+
+
+def stated_range(learner: object) -> Interval | None:
+    """Its `loss_range`, if it has one that is a pair of numbers."""
+    match getattr(learner, "loss_range", None):
+        case (Real() as low, Real() as high) if float(low) < float(high):
+            return float(low), float(high)
+    return None
+
+
+def clipping_range(learner: object) -> Interval | None:
+    """What it says that it clamps all its experts' losses to, if anything."""
+    clips = getattr(learner, "clip", False) is True
+    return stated_range(learner) if clips and np.ptp(getattr(learner, "scales", 0)) == 0 else None
+
+
+def stated_settings(learner: object) -> Settings:
+    """Its `settings`, and its public attributes that are numbers or text."""
+    stated = getattr(learner, "settings", None)
+    return (stated if isinstance(stated, dict) else {}) | plain_attributes(learner)
+
+
+def plain_attributes(learner: object) -> Settings:
+    return {
+        name: value
+        for name, value in getattr(learner, "__dict__", {}).items()
+        if isinstance(value, str | int | float | np.number | None) and not name.startswith("_")
+    }
 
 
 def checked_weights(learner: Any, shape: tuple[int, ...]) -> Floats:
@@ -75,6 +105,14 @@ class Host:
         self._trusted = trusted
         self._update: Updater | None = None  # Questions alone never need it.
         self._unborn: Ids = np.empty(0, np.int64)
+
+    def copy(self) -> "Host":
+        return copy.deepcopy(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Host":
+        copied = copy.copy(self)
+        copied.learner, copied._update = copy_learner(self.learner, memo), None
+        return copied
 
     @property
     def size(self) -> int:

@@ -1,12 +1,14 @@
 """Putting an object back as it was, where Python code may fail half-way through changing it."""
 
-import copy
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
-from hedgerow.storage import Saveable
+import numpy as np
+
+from hedgerow._copies import attributes_of, copy_if_possible, set_attributes
+from hedgerow.storage import Saveable, added_attributes, export, restore
 
 Undo: TypeAlias = Callable[[], None]
 
@@ -15,25 +17,32 @@ _SECONDS_BETWEEN_CHECKPOINTS = 0.05
 
 def checkpoint(target: Any) -> Undo:
     """A function that puts `target` back as it is now, in place. Call it at most once."""
-    is_saveable = isinstance(target, Saveable)
-    try:
-        state: Any = target.__getstate__() if is_saveable else object.__getstate__(target)
-        state = copy.deepcopy(state, {id(target): target})
-    except (TypeError, RuntimeError):  # It holds a lock, a file or the like, which has no copy.
-        return lambda: None
+    state = export(target) if isinstance(target, Saveable) else None
+    originals = added_attributes(target, *state) if state else attributes_of(target)
+    memo = {id(target): target}
+    copies = {name: copy_if_possible(value, memo) for name, value in originals.items()}
 
     def undo() -> None:
-        own = getattr(target, "__dict__", {})
-        own.clear()
-        if is_saveable:
-            target.__setstate__(state)
-            return
-        attributes, slots = state if isinstance(state, tuple) else (state, {})
-        own.update(attributes or {})
-        for name, value in slots.items():
-            setattr(target, name, value)
+        getattr(target, "__dict__", {}).clear()
+        if state:
+            restore(target, *state)
+        set_attributes(target, {name: _refilled(originals[name], copies[name]) for name in copies})
 
     return undo
+
+
+def _refilled(original: Any, copy: Any) -> Any:
+    """The original with the copy's content where that can be done, since others may hold it too."""
+    if original is copy:
+        return original
+    if type(original) is list or (type(original) is np.ndarray and original.flags.writeable):
+        original[slice(None) if type(original) is list else ...] = copy  # type: ignore[index]
+    elif type(original) in (dict, set):
+        original.clear()
+        original.update(copy)
+    else:
+        return copy
+    return original
 
 
 @contextmanager

@@ -34,10 +34,7 @@ class Saveable(ABC):
     def __getstate__(self) -> tuple[int, Settings, Arrays]:
         settings, arrays = self._export()
         if own_class(type(self)) is not type(self):
-            # A user's subclass: keep the attributes that loading would not put back.
-            bare = rebuild(type(self), settings, arrays)
-            added = {name: value for name, value in vars(self).items() if name not in vars(bare)}
-            settings = {**settings, _ADDED: added}
+            settings = {**settings, _ADDED: added_attributes(self, settings, arrays)}
         return _format.VERSION, settings, arrays
 
     def __setstate__(self, state: tuple[int, Settings, Arrays]) -> None:
@@ -55,10 +52,23 @@ def export(saved: Saveable) -> tuple[Settings, Arrays]:
     return saved._export()
 
 
+def restore(saved: Saveable, settings: Settings, arrays: Arrays) -> None:
+    """The inverse of `export`, in place."""
+    saved._import(settings, arrays)
+
+
+def added_attributes(saved: Saveable, settings: Settings, arrays: Arrays) -> dict[str, Any]:
+    """Those of a user's subclass, which loading this state would not put back."""
+    if own_class(type(saved)) is type(saved):
+        return {}
+    bare = rebuild(type(saved), settings, arrays)
+    return {name: value for name, value in vars(saved).items() if name not in vars(bare)}
+
+
 def rebuild(cls: type[Saved], settings: Settings, arrays: Arrays) -> Saved:
-    """The inverse of `export`."""
+    """The same, as a new object."""
     rebuilt = cls.__new__(cls)
-    rebuilt._import(settings, arrays)
+    restore(rebuilt, settings, arrays)
     return rebuilt
 
 

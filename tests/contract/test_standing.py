@@ -315,3 +315,36 @@ def test_the_weights_survive_the_retirement_of_a_distant_leader(case):
         assert learner.weights.sum() == pytest.approx(1, abs=1e-12)
         assert 0.9 - 1e-12 <= learner.update([np.nan, 0.9, 1]) <= 1 + 1e-12
     assert np.all(learner.regret <= learner.regret_bound() + 1e-9)
+
+
+@pytest.mark.parametrize("generations", [1, 1060, 1100])
+def test_the_weights_survive_when_children_of_the_hopeless_take_over(case, generations):
+    learner = case.make(2)
+    learner.replay([[1, 0]] * 30)
+    for _ in range(generations):
+        learner.retire([1])
+        learner.branch([0], into=[1])
+    learner = copy.deepcopy(learner)
+    assert_allclose(learner.weights, 0.5)
+    assert learner.mix([[0.1], [0.3]]) == pytest.approx([0.2])
+    assert learner.update([0.2, 0.2]) == pytest.approx(0.2)
+
+
+def test_tiny_masses_and_tiny_values_do_not_underflow_together():
+    unit, awake = 1e-230, [0, 1, 1]
+    behind, light = hr.Hedge(3, 1, loss_range=None), hr.MLPoly(3, prior=[1, 1e-200, 1e-200])
+    behind.update([0, 225, 225])
+    for learner in (behind, light):
+        assert learner.mix([0, unit, 3 * unit], awake=awake) / unit == pytest.approx(2)
+        assert learner.mix([[0], [unit], [3 * unit]], awake=awake) / unit == pytest.approx([2])
+    assert hr.Hedge(3, 1e-308, prior=[0, 1, 1]).update([0, 0, 1]) == 0.5
+
+
+@pytest.mark.parametrize("rule", [hr.BOA, hr.FixedShare])
+def test_a_rule_takes_no_notice_of_a_forecaster_with_a_prior_of_zero(rng, rule):
+    forecasts = rng.normal(size=(200, 3)) * [1, 0.3, 1]
+    tame, wild = (
+        hr.aggregate(forecasts * [size, 1, 1], np.zeros(200), rule(3, prior=[0, 1, 1]))
+        for size in (1, 1e6)
+    )
+    assert_allclose(tame.weights, wild.weights)

@@ -136,6 +136,7 @@ def test_pandas_labels_that_are_the_ids_are_matched(case, rng):
     assert labelled.learn(shuffled.iloc[1], 0.5) == plain.learn(matrix[1], 0.5)
     assert_allclose(labelled.replay(shuffled), plain.replay(matrix), rtol=1e-12)
     assert_allclose(labelled.mix(shuffled.T), plain.mix(matrix.T), rtol=1e-12)
+    assert labelled.replay([shuffled.iloc[2]]) == plain.replay(matrix[2:])
     awake = pd.Series([True, False, False, True], order)
     assert_array_equal(
         labelled.weights_of(None, awake=awake) > 0, plain.weights_of(None, awake=[0, 1, 1, 0]) > 0
@@ -145,6 +146,16 @@ def test_pandas_labels_that_are_the_ids_are_matched(case, rng):
         assert plain.mix(pd.Series(matrix[0], index)) == plain.mix(matrix[0])
     plain.branch(pd.Series([3, 0], [1, 0]))
     assert plain.parents[4:].tolist() == [3, 0]
+
+
+def test_the_labels_of_a_table_of_pairs_are_matched(rng):
+    table = rng.random((3, 2))
+    shuffled = pd.DataFrame(table).loc[[2, 0, 1], [1, 0]]
+    for make in (lambda: hr.Lifelong(3, 2), lambda: hr.CoveredLifelong(hr.Lifelong, 3, 2, 0.01)):
+        labelled, plain = make(), make()
+        assert labelled.update(shuffled) == plain.update(table)
+        assert labelled.learn(shuffled, 0.5) == plain.learn(table, 0.5)
+        assert labelled.mix(shuffled) == plain.mix(table)
 
 
 def assert_reads(form):
@@ -157,6 +168,8 @@ def assert_reads(form):
             learner.update(form(table[0]), awake=form(table[1])),
             learner.learn(form(table[1]), form(table[0])[1]),
             *learner.replay(form(table)),
+            *learner.replay([form(row) for row in table]),
+            *hr.aggregate(form(table), form(table.T.copy())[0]).predictions,
             *learner.mix(form(table.T.copy())),
             covered.update(form(table[0])),
             *covered.replay(form(table)),

@@ -118,3 +118,12 @@ def test_bad_rounds_are_named_and_change_nothing(n_experts):
         (lambda: bayes.retire(np.arange(1, n_experts)), "every expert that is still possible"),
     ]:
         assert_refused(bayes, call, message)
+
+
+def test_a_sleeping_leader_costs_the_others_no_digits_and_a_failed_replay_no_rows():
+    bayes = hr.Bayes(3)
+    bayes.update([0, 1e17, 1e17])
+    assert bayes.update([np.nan, 1, 1], awake=[0, 1, 1]) == pytest.approx(1)
+    bayes.replay([[0, 1e290, 0]] * 2)
+    rows, awake = [[1, 2, 3], [np.inf, 0, 0]], [[1, 1, 1], [1, 1, 0]]
+    assert_refused(bayes, lambda: bayes.replay(rows, awake=awake), "row 1")

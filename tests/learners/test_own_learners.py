@@ -246,15 +246,6 @@ def test_ctrl_c_inside_an_update_keeps_whole_rounds():
     assert learner.totals.tolist() == [polls[-1]] * 2
 
 
-def test_a_learner_that_cannot_be_copied_still_plays():
-    learner = PlainHedge(1)
-    learner.lock = threading.Lock()
-    covered = hr.Covered(learner, 3, 0.1)
-    covered.update([0, 0.5, 1])
-    assert covered.learner is learner
-    assert learner.replay([[0, 0, 0]]) == 0
-
-
 class PerturbedLeader(hr.Learner):
     def __init__(self, n_experts, generator):
         self.totals, self.parts = np.zeros(n_experts), {"generator": generator}
@@ -292,9 +283,92 @@ def test_compare_labels_learners_by_the_settings_that_differ():
         *(PlainHedge(5, eta) for eta in (1, 2)),
         *(hr.MLPoly(5) for _ in "ab"),
         hr.FixedShare(5, alpha=0.1),
+        *(hr.AdaHedge(5, prior=prior) for prior in (None, [4, 3, 1, 1, 1])),
     ]
     assert list(hr.compare(learners, Stochastic(5, 3), seeds=1).traces) == [
         *("Hedge", "Hedge(eta=0.1)", "Hedge(eta=5)"),
         *("PlainHedge(eta=1)", "PlainHedge(eta=2)"),
         *("MLPoly", "MLPoly #2", "FixedShare"),
+        *("AdaHedge", "AdaHedge(start=[0.4, 0.3, 0.1, ...])"),
     ]
+
+
+def forwarding(base):
+    """A subclass whose override changes nothing."""
+
+    class Forwarding(base):
+        def update(self, losses, parents=None):
+            return super().update(losses, parents)
+
+    return Forwarding
+
+
+@pytest.mark.parametrize("share", [False, "in_turn"])
+def test_each_series_starts_a_python_rule_afresh(share):
+    forecasts, y = (values / 30 for values in table())
+    mine, ours = (
+        hr.aggregate(forecasts, y, rule, by=np.arange(120) // 40, share=share)
+        for rule in (PlainHedge, STOCK)
+    )
+    assert_allclose(mine.predictions, ours.predictions)
+
+
+def test_an_override_may_call_the_members_that_rest_on_it(rng):
+    class Squared(hr.Hedge):
+        @property
+        def weights(self):
+            masses = self.weights_of(None) ** 2
+            return masses / masses.sum()
+
+        def update(self, losses, parents=None):
+            return super().replay([np.sqrt(losses)]).item()
+
+    class Halving(hr.Lifelong):
+        def update(self, table):
+            return self.learn(np.asarray(table) / 2, 0, "absolute")
+
+    losses, mine, ours = rng.random((5, 3)), Squared(3, 1.0), hr.Hedge(3, 2.0)
+    mine.update(losses[0]), mine.replay(losses[1:]), ours.replay(np.sqrt(losses))
+    assert_allclose(mine.weights, ours.weights)
+    assert_allclose(mine.mix(np.eye(3)), ours.weights)
+    assert_allclose(*(Halving(1, 3).replay([losses]), hr.Lifelong(1, 3).replay([losses / 2])))
+
+
+def test_a_stated_range_counts_wherever_the_learner_goes():
+    Hedge = forwarding(hr.Hedge)
+    assert hr.Covered(Hedge(1, clip=True), 2, 0.1).learn([np.nan, 3], 0) == 1
+    assert Hedge(3, clip=True).replay([[np.nan, 5, 0]], awake=[[0, 1, 1]]) == 0.5
+    with pytest.raises(ValueError, match="accept every loss"):
+        hr.Lifelong(2, 3, predictor_learner=lambda n: Hedge(n), loss_range=(0, 3))
+    hr.Lifelong(2, 3, predictor_learner=Hedge, loss_range=(0, 3)).update(np.full((2, 3), 3))
+    plain = PlainHedge(2)
+    plain.loss_range, plain.clip = (0, 1), True
+    assert (plain.learn([np.nan, 0], 0), plain.totals.tolist()) == (0.5, [1, 0])
+
+
+def test_a_subclass_of_bayes_stays_bayesian():
+    mine, ours = forwarding(hr.Bayes)(3), hr.Bayes(3)
+    for learner in (mine, ours):
+        learner.replay([[0, np.nan, 5], [1, 2, np.inf]], awake=[[1, 0, 1], [1, 1, 1]])
+        learner.observe([0.5, 0.25, 1])
+    assert_allclose(mine.weights, ours.weights)
+    assert mine.log_evidence == pytest.approx(ours.log_evidence)
+
+
+def test_undoing_keeps_the_objects_that_the_user_holds(burn):
+    learner, log = Fragile(1), []
+    learner.lock, learner.log, rows = threading.Lock(), log, [[0, 0.5, 1], [1, 0, 0.5]]
+    covered = hr.Covered(learner, 3, 0.1)
+    for call in (
+        covered.replay,
+        lambda rows: covered.update(rows[0]),
+        lambda _: learner.learn([1], 0),
+    ):
+        burn(call == covered.replay)
+        with pytest.raises(ZeroDivisionError):
+            call(rows)
+        assert covered.learner is learner
+        assert learner.log is log
+        assert (learner.totals.tolist(), covered.rounds) == ([0], 0)
+    burn(np.inf)
+    assert_allclose(covered.replay(rows), hr.Covered(STOCK, 3, 0.1).replay(rows))

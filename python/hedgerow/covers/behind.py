@@ -10,10 +10,10 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hedgerow._arrays import per_expert
+from hedgerow._arrays import per_expert, per_pair
 from hedgerow._checks import refuse
 from hedgerow._given_code import SaveableUnlessGivenCode
-from hedgerow._ownership import is_ours
+from hedgerow._ownership import Overridable, is_ours, may_bypass, update_of
 from hedgerow._types import Arrays, Floats, Ids, Interval, Settings
 from hedgerow._undo import Undo, atomically, checkpoint
 from hedgerow.covers import guest as version_1
@@ -31,7 +31,7 @@ from hedgerow.storage import Saveable, export, exported_class
 AnyCover = TypeVar("AnyCover", Cover, LifelongCover)
 
 
-class BehindCover(SaveableUnlessGivenCode, Generic[AnyCover]):
+class BehindCover(SaveableUnlessGivenCode, Overridable, Generic[AnyCover]):
     """A learner, its cover, and the pool's true total losses. The pool is numbered row by row."""
 
     cover: AnyCover
@@ -65,17 +65,16 @@ class BehindCover(SaveableUnlessGivenCode, Generic[AnyCover]):
         quantile: float | None = None,
     ) -> float:
         """`update` with each forecast's loss. `loss` and `quantile` are as in `aggregate`."""
-        scoring = Loss.for_learning(loss, quantile)
-        return self.update(
-            scoring.of(per_expert(forecasts, "forecasts"), outcome, worst_loss(self))
-        )
+        scoring, table = Loss.for_learning(loss, quantile), per_pair(forecasts, "forecasts")
+        return self._play(scoring.of(table, outcome, worst_loss(self)))
 
     def mix(self, forecasts: ArrayLike, *, within: Interval | None = None) -> Any:
         """The weighted mean of a forecast, or a row of them, from each of the pool.
 
         Only the active ones are read. `within=(low, high)` clamps each, and takes NaN for `high`.
         """
-        array, shape = per_expert(forecasts, "forecasts"), self._totals.shape
+        shape = self._totals.shape
+        array = (per_expert if len(shape) == 1 else per_pair)(forecasts, "forecasts")
         if array.shape[: len(shape)] != shape or array.ndim > len(shape) + 1:
             refuse("mix", "forecasts", f"shape {shape}, or a row for each of those", array.shape)
         with self._lock:
@@ -137,9 +136,14 @@ class BehindCover(SaveableUnlessGivenCode, Generic[AnyCover]):
         self._lock = threading.RLock()
         self._clip_to = player.loss_range if player.clip is True else None
 
+    def _play(self, losses: ArrayLike) -> float:
+        return float(update_of(self)(losses))
+
     def _asked(self) -> tuple[Learner, Ids]:
         return (
-            self._active() if is_ours(self) else (Fixed(self.weights), np.arange(self._totals.size))
+            self._active()
+            if may_bypass(self, "weights")
+            else (Fixed(self.weights), np.arange(self._totals.size))
         )
 
     def _weights_of(self, numbers: Ids) -> Floats:
@@ -159,7 +163,9 @@ class BehindCover(SaveableUnlessGivenCode, Generic[AnyCover]):
         """Unlike a deep copy, it leaves out the past losses, which are only ever added to."""
         if not is_ours(self):
             return checkpoint(self)
-        parts, arrays = (self.cover.checkpoint(), checkpoint(self._player)), self._own_arrays()
+        player = self._player
+        undo_player = player.checkpoint() if isinstance(player, Guest) else checkpoint(player)
+        parts, arrays = (self.cover.checkpoint(), undo_player), self._own_arrays()
 
         def undo() -> None:
             for undo_part in parts:

@@ -59,8 +59,8 @@ class Covered(BehindCover[Cover]):
         if not looks_like_a_learner(made) or hasattr(made, "start_task"):
             wanted = "a single-task learner with `weights` and `update`, or what makes one"
             refuse("Covered", "learner", wanted, learner)
-        check_fresh("Covered", made, np.size(made.weights))
         self._adopt(adopt(made))
+        check_fresh("Covered", made, self._player.n_experts)
         history = self._clipped_history(history)
         self.cover = Cover(n_candidates, epsilon, history, memory_limit=memory_limit)
         self._totals = np.zeros(self.cover.n_candidates)
@@ -76,6 +76,8 @@ class Covered(BehindCover[Cover]):
             try:
                 paid = self._drive(self._player.update, pool.take(step.active), step.parents)
             except BadValue as bad:
+                if not isinstance(bad.expert, int):  # A user's learner may raise any.
+                    raise
                 advice = "; widen the learner's range, or use AdaHedge, which has none"
                 raise self._in_pool(bad, step.active[bad.expert]).replace(advice=advice) from None
             self.cover.commit(step)
@@ -98,7 +100,7 @@ class Covered(BehindCover[Cover]):
         ):
             for row in range(len(matrix)):
                 try:
-                    paid[row] = self.update(matrix[row])
+                    paid[row] = self._play(matrix[row])
                 except ValueError as error:
                     raise placed(error, f"row {row}", row) from error
                 keep()

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hedgerow._arrays import per_expert
+from hedgerow._arrays import per_pair
 from hedgerow._checks import check_positive, refuse
 from hedgerow._core import numerics
 
@@ -19,7 +19,7 @@ STORED_TYPES = (np.dtype(np.uint8), np.dtype(np.float32), np.dtype(np.float64))
 
 def as_losses(owner: str, losses: ArrayLike) -> NDArray[Any]:
     """A contiguous array of one of the stored types; the input itself if it is one already."""
-    array = per_expert(losses, f"{owner}: losses")
+    array = per_pair(losses, f"{owner}: losses")
     if array.dtype in STORED_TYPES:
         return array if array.flags.c_contiguous and array.flags.aligned else array.copy()
     return array.astype(np.uint8 if array.dtype == bool else np.float64, order="C")

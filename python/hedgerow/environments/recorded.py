@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hedgerow._arrays import without_tensor
 from hedgerow.environments.protocol import Environment, Round, WeightReader
 
 
@@ -24,7 +25,7 @@ class Recorded(Environment):
         if isinstance(matrix, np.ma.MaskedArray) and np.any(matrix.mask):
             raise ValueError(f"{wanted}, received one with masked entries")
         try:
-            self.matrix = np.asarray(matrix).view()
+            self.matrix = np.asarray(without_tensor(matrix)).view()
         except ValueError as error:
             raise ValueError(f"{wanted}, received rows of different lengths") from error
         if self.matrix.ndim != 2 or self.matrix.dtype.kind not in "biuf" or not self.matrix.size:

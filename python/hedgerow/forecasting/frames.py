@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from hedgerow._arrays import as_array
+from hedgerow._arrays import without_tensor
 from hedgerow._types import Floats, Ids
 from hedgerow.forecasting.labels import DATE_NAMES
 from hedgerow.forecasting.times import DAY, read_times
@@ -25,7 +25,7 @@ def to_floats(values: Any, what: str) -> Floats:
     try:
         if isinstance(values, np.ma.MaskedArray):
             return np.ma.filled(values.astype(float), np.nan)
-        array = as_array(values, what) if hasattr(values, "detach") else np.asarray(values)
+        array = np.asarray(without_tensor(values))
         if array.dtype == object and "pandas" in sys.modules:
             array = np.where(sys.modules["pandas"].isna(array), np.nan, array)
         if array.dtype.kind not in "fiubO" and not np.can_cast(array.dtype, float):

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from hedgerow._arrays import without_tensor
 from hedgerow._checks import refuse
 from hedgerow._types import Floats, Ids
 from hedgerow.forecasting.errors import MixedSeriesError, RowError
@@ -104,7 +105,9 @@ def _is_name(frame: Frame, value: Any) -> bool:
 
 def _per_row(frame: Frame, column: Any, what: str) -> Any:
     values = frame.column(column) if _is_name(frame, column) else frame.align(column, what)
-    values = values.to_numpy() if is_pandas(values, "Series") else np.asanyarray(values)
+    values = (
+        values.to_numpy() if is_pandas(values, "Series") else np.asanyarray(without_tensor(values))
+    )
     if values.shape not in ((frame.rows,), (frame.rows, 1)):
         raise ValueError(
             f"{what} needs one value for each of the {frame.rows} rows, not shape {values.shape}"

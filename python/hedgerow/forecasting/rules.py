@@ -1,11 +1,11 @@
 """From the argument `rule` to the learner that will weigh the experts."""
 
-import copy
 import inspect
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from hedgerow._checks import refuse
+from hedgerow._copies import copy_learner
 from hedgerow._guests import looks_like_a_learner
 from hedgerow.learners.base import Learner
 from hedgerow.learners.compiled import CompiledLearner
@@ -55,7 +55,7 @@ def make_learner(
         refuse(owner, ", ".join(options), "to be given to the learner itself", rule)
     made = rule(n_experts, **options) if callable(rule) and not is_made else rule
     fits = looks_like_a_learner(made) and not hasattr(made, "start_task")
-    learner = adopt(copy.deepcopy(made)) if fits else None
+    learner = adopt(copy_learner(made, {})) if fits else None
     if learner is None or learner.n_experts != n_experts:
         refuse(owner, "rule", f"a name, or a learner of {n_experts} experts", made)
     return type(made).__name__, learner

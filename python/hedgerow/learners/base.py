@@ -9,11 +9,10 @@ from numpy.typing import ArrayLike
 
 from hedgerow import _core
 from hedgerow._checks import check_count, check_within
-from hedgerow._guests import Host
-from hedgerow._ownership import is_ours
+from hedgerow._guests import Host, clipping_range, plain_attributes
 from hedgerow._progress import Progress, progress_bar
 from hedgerow._types import Floats, Ids, Interval, PathLike, Seed, Settings
-from hedgerow._undo import checkpoint, undone_on_error
+from hedgerow._undo import atomically, checkpoint, undone_on_error
 from hedgerow.errors import BadValue
 from hedgerow.learners.losses import Loss, LossFunction, worst_loss
 
@@ -86,8 +85,10 @@ class Learner:
         infinite has the worst loss.
         """
         scoring, worst = Loss.for_learning(loss, quantile), worst_loss(self)
-        view = self._view if is_ours(self) else self._hosted()
-        return scoring.teach(view, forecasts, outcome, worst, parents, awake)
+        if core := self._direct():
+            return scoring.teach(core, forecasts, outcome, worst, parents, awake)
+        arguments = self._hosted(), forecasts, outcome, worst, parents, awake
+        return float(atomically(self, scoring.teach, *arguments))
 
     def replay(
         self, losses: ArrayLike, *, awake: ArrayLike | None = None, progress: Progress = False
@@ -98,11 +99,11 @@ class Learner:
         keeps the whole rounds done. `progress` is True for a bar on a terminal, or a function that
         gets the rows done about ten times a second.
         """
-        if is_ours(self) and not progress:
-            return self._view.replay(losses, awake, None)
+        if (core := self._direct()) and not progress:
+            return core.replay(losses, awake, None)
         with progress_bar("Playing", length_hint(losses) or None, progress) as advance:
-            if is_ours(self):
-                return self._view.replay(losses, awake, advance)
+            if core:
+                return core.replay(losses, awake, advance)
             with undone_on_error(lambda: checkpoint(self)) as keep:
                 hosted = self._hosted()
                 try:
@@ -177,13 +178,21 @@ class Learner:
         """What answers the questions. Ours put their core in its place."""
         return self._hosted()
 
-    def _hosted(self) -> _core.Learner:
+    def _direct(self) -> _core.Learner | None:
+        """What plays rounds without a call of `update`, if anything may."""
+        return None
+
+    def _hosted(self, bayes: Any = None) -> _core.Learner:
         """This learner as one of the core's, for one call."""
-        host = Host(self, trusted=True)
-        return _core.learners.Guest(host.size, host)
+        return host_in_core(Host(self, trusted=True), clipping_range(self), bayes)
 
     def _refuse_missing(self, name: str) -> NoReturn:
         raise NotImplementedError(f"{type(self).__name__} needs to define {name}")
+
+
+def host_in_core(host: Host, clip_to: Interval | None, bayes: Any = None) -> _core.learners.Guest:
+    accepted = _core.LossRange(*clip_to, True) if clip_to else _core.LossRange()
+    return _core.learners.Guest(host.size, host, accepted, bayes)
 
 
 class Fixed(Learner):
@@ -191,11 +200,3 @@ class Fixed(Learner):
 
     def __init__(self, weights: ArrayLike) -> None:
         self.weights = np.ravel(weights)
-
-
-def plain_attributes(learner: object) -> Settings:
-    return {
-        name: value
-        for name, value in getattr(learner, "__dict__", {}).items()
-        if isinstance(value, str | int | float | np.number | None) and not name.startswith("_")
-    }

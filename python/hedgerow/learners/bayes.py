@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from hedgerow._arrays import per_expert
 from hedgerow._checks import check_n_experts
 from hedgerow._core import learners
-from hedgerow._ownership import is_ours
 from hedgerow._types import Floats
 from hedgerow.learners.compiled import CompiledLearner
 
@@ -45,7 +44,7 @@ class Bayes(CompiledLearner):
         awake: ArrayLike | None = None,
     ) -> float:
         """`update`, given each expert's likelihood. It needs no logarithms, and so is quicker."""
-        if is_ours(self):
+        if self._direct():
             return self._core.observe(likelihoods, parents, awake)
         with np.errstate(divide="ignore", invalid="ignore"):
             losses = -np.log(per_expert(likelihoods, "likelihoods"), dtype=np.float64)
@@ -56,6 +55,9 @@ class Bayes(CompiledLearner):
     def log_evidence(self) -> float:
         """ln of the probability that the mixture gave to all the rounds so far."""
         return 0 - self.total_paid
+
+    def _hosted(self, bayes: Any = None) -> Any:
+        return super()._hosted(self._core)
 
     def _payment(self, played: Any, losses: Any, awake: Floats) -> float:
         weights = played.weights_of(None, awake)

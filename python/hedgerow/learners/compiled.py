@@ -7,13 +7,13 @@ from numpy.typing import ArrayLike
 
 from hedgerow import _core
 from hedgerow._arrays import per_expert
-from hedgerow._ownership import is_ours, overrides, own_class
+from hedgerow._ownership import Overridable, is_ours, may_bypass, overrides, own_class
 from hedgerow._types import Arrays, Floats, Ids, Interval, Settings
 from hedgerow.learners.base import Learner, derived
 from hedgerow.storage import Saveable
 
 
-class CompiledLearner(Saveable, Learner):
+class CompiledLearner(Saveable, Learner, Overridable):
     """Every learner of hedgerow's has these members, beside those of `Learner`.
 
     `prior` has a weight for each expert, positive or 0 and in any unit.
@@ -116,8 +116,15 @@ class CompiledLearner(Saveable, Learner):
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.n_experts:,} experts, {self.rounds:,} rounds>"
 
-    def _hosted(self) -> _core.Learner:
-        hosted = super()._hosted()
+    @derived
+    def _view(self) -> _core.Learner:
+        return self._core if may_bypass(self, "weights") else self._hosted()
+
+    def _direct(self) -> _core.Learner | None:
+        return self._core if may_bypass(self, "update") else None
+
+    def _hosted(self, bayes: Any = None) -> _core.Learner:
+        hosted = super()._hosted(bayes)
         hosted.retire(np.flatnonzero(self._core.retired()))
         return hosted
 

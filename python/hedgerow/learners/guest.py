@@ -3,10 +3,11 @@
 from typing import Any
 
 from hedgerow._core import learners
-from hedgerow._guests import Host
+from hedgerow._guests import Host, clipping_range, stated_range, stated_settings
 from hedgerow._ownership import is_ours
 from hedgerow._types import Settings
-from hedgerow.learners.base import Fixed
+from hedgerow._undo import Undo, checkpoint
+from hedgerow.learners.base import Fixed, derived, host_in_core
 from hedgerow.learners.compiled import CompiledLearner
 
 
@@ -19,17 +20,39 @@ class Guest(CompiledLearner):
 
     _core: learners.Guest
 
-    def __init__(self, learner: Any) -> None:
-        host = Host(learner)
-        super().__init__(learners.Guest(host.size, host), {})
+    def __init__(self, learner: Any, *, clips: bool = True) -> None:
+        """If `clips`, a learner that says that it clamps is scored on the clamped losses."""
+        clip_to = clipping_range(learner) if clips else None
+        self._start(learner, {"loss_range": stated_range(learner), "clip": bool(clip_to)})
 
     @property
     def learner(self) -> Any:
         """The user's object."""
         return self._core.host().learner
 
+    @derived
+    def settings(self) -> Settings:
+        """The object's own."""
+        return stated_settings(self.learner)
+
+    def checkpoint(self) -> Undo:
+        """A function that puts back the books and the object, which stays the one that is held."""
+        learner, arrays = self.learner, self._core.state()
+        undo_learner = checkpoint(learner)
+
+        def undo() -> None:
+            undo_learner()
+            self._core.restore(arrays)
+            self._core.host().learner = learner
+
+        return undo
+
+    def _start(self, learner: Any, settings: Settings) -> None:
+        clip_to = settings["loss_range"] if settings["clip"] else None
+        super().__init__(host_in_core(Host(learner), clip_to), settings)
+
     def _start_blank(self, settings: Settings) -> None:
-        Guest.__init__(self, Fixed([1.0]))
+        self._start(Fixed([1.0]), settings)
 
 
 def adopt(learner: Any) -> CompiledLearner:

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hedgerow import _core
-from hedgerow._arrays import as_array
+from hedgerow._arrays import per_pair
 from hedgerow._checks import check_count, check_loss_range, check_pairs, refuse
 from hedgerow._core import lifelong
 from hedgerow._given_code import SaveableUnlessGivenCode
-from hedgerow._ownership import is_ours
+from hedgerow._ownership import Overridable, may_bypass, update_of
 from hedgerow._picking import draw, heaviest
 from hedgerow._progress import Progress, progress_bar
 from hedgerow._types import Arrays, Floats, Ids, Interval, Seed, Settings
@@ -31,7 +31,7 @@ _ROLES = ("representation_learner", "predictor_learner")
 _IN_ONE_ARRAY = ("BranchingHedge", "Hedge", "AdaHedge")
 
 
-class Lifelong(SaveableUnlessGivenCode):
+class Lifelong(SaveableUnlessGivenCode, Overridable):
     """Learns one representation for all tasks, and its best predictor afresh in each.
 
     An expert is a pair of a representation g and one of its predictors h. Each representation has
@@ -149,8 +149,8 @@ class Lifelong(SaveableUnlessGivenCode):
             else scoring.of(table, outcome, worst)
         )
         if representation_parents is None and predictor_parents is None:
-            return self.update(losses)
-        return self.update(losses, representation_parents, predictor_parents)
+            return float(update_of(self)(losses))
+        return float(update_of(self)(losses, representation_parents, predictor_parents))
 
     def branch(
         self,
@@ -168,7 +168,7 @@ class Lifelong(SaveableUnlessGivenCode):
         task at a time. Ctrl-C keeps the whole rounds done. `progress=True` shows a bar; a function
         gets the rounds done.
         """
-        if self._has_guests or not is_ours(self):
+        if self._has_guests or not may_bypass(self, "update"):
 
             def start(losses: NDArray[Any]) -> None:
                 self.start_task(*losses.shape[2:])
@@ -234,7 +234,7 @@ class Lifelong(SaveableUnlessGivenCode):
     ) -> tuple[int, int] | tuple[Ids, Ids]:
         """Draw a representation and a predictor, or `size` of each with replacement."""
         generator = np.random.default_rng(rng)
-        if size is None and not is_ours(self):
+        if size is None and not may_bypass(self, "weights"):
             rows, columns = self.sample(1, generator)
             return int(rows[0]), int(columns[0])
         if size is None:
@@ -256,7 +256,11 @@ class Lifelong(SaveableUnlessGivenCode):
         return self._flat_weights()[(counts.cumsum() - counts)[rows] + columns]  # type: ignore[no-any-return]
 
     def _flat_weights(self) -> Floats:
-        return self._core.weights().ravel() if is_ours(self) else np.concatenate(self.weights)
+        return (
+            self._core.weights().ravel()
+            if may_bypass(self, "weights")
+            else np.concatenate(self.weights)
+        )
 
     def _pairs(self, positions: Ids) -> tuple[Ids, Ids]:
         counts = self.n_predictors
@@ -269,7 +273,7 @@ class Lifelong(SaveableUnlessGivenCode):
 
         `within=(low, high)` clamps each forecast first, and takes NaN for `high`.
         """
-        if within is None and getattr(forecasts, "ndim", 2) < 3 and is_ours(self):
+        if within is None and getattr(forecasts, "ndim", 2) < 3 and may_bypass(self, "weights"):
             return self._core.mix(forecasts)
         table, counts = _as_table(forecasts), self.n_predictors.tolist()
         if isinstance(table, list) or table.ndim > 1:
@@ -378,8 +382,8 @@ class Lifelong(SaveableUnlessGivenCode):
 
 def _as_table(table: Any) -> NDArray[Any] | list[NDArray[Any]]:
     if isinstance(table, list | tuple) and len(table) and hasattr(table[0], "__len__"):
-        return [as_array(row, "forecasts") for row in table]
-    return as_array(table, "forecasts")
+        return [per_pair(row, "forecasts") for row in table]
+    return per_pair(table, "forecasts")
 
 
 def _check_counts(n_predictors: Any) -> Ids:

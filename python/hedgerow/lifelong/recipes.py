@@ -1,6 +1,5 @@
 """How a lifelong learner makes and saves the learners plugged into it."""
 
-import copy
 import functools
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -9,6 +8,7 @@ import numpy as np
 
 from hedgerow import _core
 from hedgerow._checks import refuse
+from hedgerow._copies import copy_learner
 from hedgerow._guests import looks_like_a_learner
 from hedgerow._types import Interval, Settings
 from hedgerow.learners.base import Learner
@@ -74,7 +74,7 @@ class Recipe:
         made = self._call(n_experts)
         if self.name is None and not looks_like_a_learner(made):
             refuse("Lifelong", self._role, _WANTED, self._factory)
-        learner = adopt(made if self._class else copy.deepcopy(made))
+        learner = adopt(made if self._class else copy_learner(made, {}))
         if learner.n_experts != n_experts or learner.rounds:
             refuse("Lifelong", self._role, f"to make a fresh learner for {n_experts} experts", made)
         if (own := learner.loss_range) and not learner.clip and not self._covered_by(own):

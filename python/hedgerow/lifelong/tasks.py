@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hedgerow._arrays import as_array
 from hedgerow._checks import refuse
+from hedgerow._ownership import update_of
 from hedgerow._progress import Progress, progress_bar
 from hedgerow._types import Floats
 from hedgerow._undo import Undo, undone_on_error
@@ -50,7 +51,7 @@ def replay_by_rounds(
             paid.append(np.empty(len(losses)))
             for row, table in enumerate(losses):
                 try:
-                    paid[-1][row] = learner.update(table)
+                    paid[-1][row] = update_of(learner)(table)
                 except ValueError as error:
                     raise placed(error, f"{name}: row {row}", row) from error
                 keep()

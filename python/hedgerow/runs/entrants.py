@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from hedgerow._checks import refuse
-from hedgerow._guests import looks_like_a_learner
-from hedgerow.learners.base import plain_attributes
+from hedgerow._guests import looks_like_a_learner, stated_settings
+from hedgerow._ownership import is_ours
 
 
 def named(learners: Any) -> dict[str, Any]:
@@ -43,7 +43,8 @@ def _reseed(part: Any, seed: int) -> None:
         return int(np.random.SeedSequence([seed, int(draw), 1]).generate_state(1, np.uint64)[0])
 
     if isinstance(part, np.random.BitGenerator):
-        part.state = type(part)(mixed(part.random_raw())).state
+        state = type(part)(mixed(part.random_raw())).__getstate__()  # With what `spawn` goes by.
+        part.__setstate__(state)  # type: ignore[attr-defined]
     elif isinstance(part, np.random.RandomState):
         part.seed(mixed(part.randint(2**31)) % 2**32)
     elif isinstance(part, random.Random):
@@ -52,17 +53,26 @@ def _reseed(part: Any, seed: int) -> None:
         part.manual_seed(mixed(part.initial_seed()))
 
 
+def _short(value: Any) -> str:
+    return f"{getattr(value, '__name__', value)!s:.40}"
+
+
+def _start_of(learner: Any) -> dict[str, str]:
+    """Priors and scales are no settings, but show in the first weights."""
+    if not is_ours(learner) or not hasattr(learner, "retire") or np.ptp(learner.weights) == 0:
+        return {}
+    shown = ", ".join(f"{weight:.2g}" for weight in learner.weights[:3])
+    return {"start": f"[{shown}{', ...' * (learner.n_experts > 3)}]"}
+
+
 def _labels(learners: list[Any]) -> list[str]:
     classes = [type(learner).__name__ for learner in learners]
-    settings = [
-        own if isinstance(own := getattr(each, "settings", None), dict) else plain_attributes(each)
-        for each in learners
-    ]
+    settings = [stated_settings(each) | _start_of(each) for each in learners]
     labels, seen = [], Counter[str]()
     for name, own in zip(classes, settings, strict=True):
         peers = [other for peer, other in zip(classes, settings, strict=True) if peer == name]
         telling = [
-            f"{key}={value:g}" if isinstance(value, float) else f"{key}={value}"
+            f"{key}={value:g}" if isinstance(value, float) else f"{key}={_short(value)}"
             for key, value in own.items()
             if value is not None and any(repr(other.get(key)) != repr(value) for other in peers)
         ]

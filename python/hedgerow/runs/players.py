@@ -146,7 +146,7 @@ def player_for(learner: Any, environment: Environment) -> Player:
     if isinstance(environment, LifelongEnvironment):
         books = learner if own else _TaskReferee(learner, environment)
         return _LifelongPlayer(learner, books, environment)
-    return Player(learner, learner if own else Guest(learner), environment)
+    return Player(learner, learner if own else Guest(learner, clips=False), environment)
 
 
 def _shape_of(weights: Any) -> tuple[int | str, ...]:
