@@ -1,16 +1,31 @@
 #include "learners/standing.hpp"
 
+#include <unordered_set>
+
 #include "learners/errors.hpp"
 #include "numerics/reductions.hpp"
 
 namespace hedgerow {
 namespace {
 
-Buffer<std::int64_t> sorted(Ids ids) {
-  Buffer<std::int64_t> copy(ids.size());
-  std::ranges::copy(ids, copy.begin());
-  std::ranges::sort(copy);
-  return copy;
+// Each of the ids once, in order. They must be below `experts`.
+Buffer<std::int64_t> distinct(Ids ids, std::size_t experts) {
+  Buffer<std::int64_t> found(ids.size());
+  if (ids.size() < experts / 512) {
+    std::ranges::copy(ids, found.begin());
+    std::ranges::sort(found);
+    found.resize(std::unique(found.begin(), found.end()) - found.begin());
+    return found;
+  }
+  Buffer<std::uint64_t> marks(pieces(experts, 64), 0);
+  for (const std::int64_t id : ids) marks.data()[id / 64] |= std::uint64_t{1} << id % 64;
+  found.resize(0);
+  for (std::size_t word = 0; word < marks.size(); ++word) {
+    for (std::uint64_t bits = marks[word]; bits; bits &= bits - 1) {
+      found.push_back(static_cast<std::int64_t>(64 * word) + std::countr_zero(bits));
+    }
+  }
+  return found;
 }
 
 }  // namespace
@@ -56,13 +71,18 @@ void Standing::check_places(const Births& births) const {
                                 std::to_string(births.parents.size()) + " parents");
   }
   check_ids("into", births.places, births.before);
-  const Buffer<std::int64_t> places = sorted(births.places);
-  for (std::size_t k = 0; k < places.size(); ++k) {
-    const bool repeated = k > 0 && places[k] == places[k - 1];
-    if (!repeated && retired(static_cast<std::size_t>(places[k]))) continue;
-    throw std::invalid_argument("into has expert " + std::to_string(places[k]) +
-                                (repeated ? " twice" : ", which has not retired") +
+  const auto refuse = [](std::int64_t id, const char* fault) {
+    throw std::invalid_argument("into has expert " + std::to_string(id) + fault +
                                 ": each child needs the place of a retired expert");
+  };
+  const Buffer<std::int64_t> places = distinct(births.places, births.before);
+  for (const std::int64_t id : places) {
+    if (!retired(static_cast<std::size_t>(id))) refuse(id, ", which has not retired");
+  }
+  if (places.size() == births.places.size()) return;
+  std::unordered_set<std::int64_t> seen;
+  for (const std::int64_t id : births.places) {
+    if (!seen.insert(id).second) refuse(id, " twice");
   }
 }
 
@@ -93,11 +113,9 @@ void Standing::grow(const Births& births) {
 
 Buffer<std::int64_t> Standing::prepare_retirement(Ids ids, std::size_t experts) {
   check_ids("ids", ids, experts);
-  Buffer<std::int64_t> leaving = sorted(ids);
+  Buffer<std::int64_t> leaving = distinct(ids, experts);
   const auto has_left = [&](std::int64_t id) { return retired(static_cast<std::size_t>(id)); };
-  leaving.resize(
-      std::remove_if(leaving.begin(), std::unique(leaving.begin(), leaving.end()), has_left) -
-      leaving.begin());
+  leaving.resize(std::remove_if(leaving.begin(), leaving.end(), has_left) - leaving.begin());
   std::size_t staying = experts - weightless_;
   for (const std::int64_t id : leaving) staying -= prior(static_cast<std::size_t>(id)) > 0;
   if (staying == 0) {

@@ -14,7 +14,7 @@ from hedgerow._progress import Progress, progress_bar
 from hedgerow._types import Floats, Ids, Interval, PathLike, Seed, Settings
 from hedgerow._undo import atomically, checkpoint, undone_on_error
 from hedgerow.errors import BadValue
-from hedgerow.learners.losses import Loss, LossFunction, worst_loss
+from hedgerow.learners.losses import Loss, LossFunction, built_in, worst_loss
 
 _MAX_DRAWS = _core.numerics.memory_limit() // 24  # A draw, its id, and its place in the order.
 
@@ -84,8 +84,11 @@ class Learner:
         `loss` and `quantile` are as in `aggregate`. With `clip=True`, a forecast that is NaN or
         infinite has the worst loss.
         """
-        scoring, worst = Loss.for_learning(loss, quantile), worst_loss(self)
-        if core := self._direct():
+        core, worst = self._direct(), worst_loss(self)
+        if core and type(loss) is str and quantile is None and isinstance(outcome, float):
+            return core.learn(forecasts, built_in(loss), outcome, worst, parents, awake)
+        scoring = Loss.for_learning(loss, quantile)
+        if core:
             return scoring.teach(core, forecasts, outcome, worst, parents, awake)
         arguments = self._hosted(), forecasts, outcome, worst, parents, awake
         return float(atomically(self, scoring.teach, *arguments))

@@ -26,6 +26,7 @@ class CompiledLearner(Saveable, Learner, Overridable):
     def __init__(self, core: _core.Learner, settings: Settings) -> None:
         self._core = core
         self._settings = settings
+        self._inherits = is_ours(self)  # Asked once, since a small round takes as long as asking.
         if type(self).weights is CompiledLearner.weights:
             self._view, self._update = core, core.update  # type: ignore[method-assign,assignment]
 
@@ -121,7 +122,8 @@ class CompiledLearner(Saveable, Learner, Overridable):
         return self._core if may_bypass(self, "weights") else self._hosted()
 
     def _direct(self) -> _core.Learner | None:
-        return self._core if may_bypass(self, "update") else None
+        is_plain = self._inherits and "update" not in self.__dict__
+        return self._core if is_plain or may_bypass(self, "update") else None
 
     def _hosted(self, bayes: Any = None) -> _core.Learner:
         hosted = super()._hosted(bayes)

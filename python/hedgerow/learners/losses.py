@@ -55,7 +55,7 @@ class Loss:
     def for_learning(cls, loss: Any, quantile: Any) -> "Loss":
         """The arguments of `learn`, which come again every round."""
         if type(loss) is str and (quantile is None or type(quantile) is float):
-            return _built_in(loss, quantile)
+            return _parsed(loss, quantile)
         return cls.parse("learn", loss, False, quantile)
 
     def teach(
@@ -124,8 +124,14 @@ def worst_loss(learner: Any) -> float | None:
 
 
 @functools.lru_cache(128)
-def _built_in(name: str, quantile: float | None) -> Loss:
+def _parsed(name: str, quantile: float | None) -> Loss:
     return Loss.parse("learn", name, False, quantile)
+
+
+@functools.lru_cache(8)
+def built_in(name: str) -> _core.Loss:
+    """The core's form of a loss that takes no quantile."""
+    return Loss.for_learning(name, None).to_core()
 
 
 def _one(outcome: Any) -> float:
