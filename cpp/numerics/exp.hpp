@@ -82,6 +82,12 @@ HEDGEROW_INLINE Vec assemble(Vec rounded, Vec r) {
   return step_bits ? slope * r * scale + scale : (slope * r + 1.0) * scale;
 }
 
+// 2^(x factor), for a product from -1023 to 1023.
+HEDGEROW_INLINE Vec two_to_the(Vec x, double factor) {
+  const Vec rounded = x * factor + rounder;
+  return assemble<true>(rounded, x * factor - (rounded - rounder));
+}
+
 }  // namespace exp_parts
 
 // e^x for x <= 709.43, within 1.5 ulp down to -708.04. Below -709.09 the result is exactly 0, so
@@ -97,6 +103,9 @@ HEDGEROW_INLINE Vec exp_unchecked(Vec x) {
 // The same for any x: above 709.43 the result is infinity.
 HEDGEROW_INLINE Vec exp(Vec x) { return x > 709.43 ? splat(infinity) : exp_unchecked(x); }
 
+// e^x for |x| <= 700, by way of base 2. It saves three steps, and errs as rounding x itself would.
+HEDGEROW_INLINE Vec exp_of_moderate(Vec x) { return exp_parts::two_to_the(x, exp_parts::log2_e); }
+
 // e^(-rate gap) for many gaps >= 0 at one finite rate >= 0. Turning the rate to base 2 once saves
 // two steps an element, and errs no more than rounding rate * gap would.
 class Decay {
@@ -106,10 +115,7 @@ class Decay {
         vanishing_gap_(-1023 / slope_) {}
 
   HEDGEROW_INLINE Vec operator()(Vec gap) const {
-    using namespace exp_parts;
-    gap = min(splat(vanishing_gap_), gap);
-    const Vec rounded = gap * slope_ + rounder;
-    return assemble<true>(rounded, gap * slope_ - (rounded - rounder));
+    return exp_parts::two_to_the(min(splat(vanishing_gap_), gap), slope_);
   }
 
   // If so, the result is exactly 0 in every lane.

@@ -29,9 +29,11 @@ HEDGEROW_INLINE void for_batches(std::size_t count, double floor, Stage&& stage,
 }
 
 // exp(exponent), but 0 up to `floor`: products with it must not become subnormal, which is slow.
+// For a floor above -200 it is within a relative 3e-14.
 HEDGEROW_INLINE simd::Vec weight(simd::Vec exponent, double floor) {
   using namespace simd;
-  return exp_unchecked(exponent > floor ? min(exponent, splat(max_exponent)) : splat(absent));
+  const Vec held = max(min(exponent, splat(max_exponent)), splat(floor));
+  return exponent > floor ? exp_of_moderate(held) : Vec{};
 }
 
 // Each expert's own Moments::reach. `temperature` is 1 / eta.
