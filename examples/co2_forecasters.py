@@ -93,7 +93,7 @@ def mix_online(series: Floats, season: int, count: int) -> dict[str, float]:
     return {
         "forecasts": len(errors),
         "diverged": int(
-            np.sum(~(np.abs(pool.forecasts - (low + high) / 2) < high - low + 100 * cap))
+            np.sum(~(np.abs(pool.forecasts - (low + high) / 2) < (high - low) / 2 + 100 * cap))
         ),
         "mix": float(np.sqrt(np.mean(np.square(errors)))),
         "best": float(np.sqrt(best / len(errors))),
