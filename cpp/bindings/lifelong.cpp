@@ -181,6 +181,10 @@ auto under_turn(Read read) {
 }  // namespace
 
 void register_lifelong(py::module_ module) {
+  py::class_<PairView, Learner>(module, "PairView").def("dense_row", [](const PairView& self) {
+    return py::array_t<double>(py::ssize_t(self.dense_row().size()), self.dense_row().data());
+  });
+
   py::class_<Lifelong> lifelong(module, "Lifelong");
   lifelong
       .def(py::init([](py::object representations, const HedgeRule& rule, const LossRange& range) {
@@ -198,6 +202,9 @@ void register_lifelong(py::module_ module) {
       .def("check_task", &check_task)
       .def("play_task", &play_task)
       .def("mix", &mix_forecasts)
+      .def("view_pairs", under_turn([](Lifelong& self) {
+             return run_core(self.layout().pairs(), [&] { return self.view_pairs(); });
+           }))
       .def("weights", &pair_weights)
       .def("predictor_weights", &predictor_weights)
       .def("representation_weights", per_representation([](Lifelong& self, double* out) {

@@ -48,7 +48,7 @@ class Masses {
   bool selective() const { return awake_ || priors_ || least_depth_; }  // If not, all count.
 
   // For at most one chunk; both may write on to the end of the last vector. An expert counts if
-  // its share is above 0. `shares` is for a selective one only, and its result may be `scratch`.
+  // its share is above 0. `shares` may return `scratch`.
   const double* shares(std::size_t first, std::size_t count, double* scratch) const;
   void write(std::size_t first, std::size_t count, double* out) const;
 

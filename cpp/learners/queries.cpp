@@ -4,6 +4,8 @@
 #include <numeric>
 
 #include "learners/masses.hpp"
+#include "numerics/log_sum_exp.hpp"
+#include "numerics/padding.hpp"
 #include "numerics/reductions.hpp"
 
 namespace hedgerow {
@@ -81,6 +83,19 @@ void write_weights(Learner& learner, double* out, const Values* awake) {
   for_chunks(all.size(), [out, total](std::size_t first, std::size_t count) {
     for (std::size_t i = first; i < first + count; ++i) out[i] /= total;
   });
+}
+
+void write_log_weights(Learner& learner, double* out) {
+  const Masses all(learner);
+  Buffer<> depths(padded(all.size())), shares(padded(all.size()));
+  double rate = 1;
+  for (std::size_t first = 0; first < all.size(); first += chunk_size) {
+    const std::size_t count = std::min(chunk_size, all.size() - first);
+    rate = learner.depths(first, count, &depths[first]);
+    std::memmove(&shares[first], all.shares(first, count, &shares[first]), count * sizeof(double));
+  }
+  if (least_of(depths.data(), shares.data(), all.size()) == infinity) std::ranges::fill(depths, 0);
+  write_log_shares(depths.data(), shares.data(), all.size(), rate, out);
 }
 
 void weights_of(Learner& learner, Ids ids, double* out, const Values* awake) {

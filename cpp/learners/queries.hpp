@@ -9,6 +9,7 @@ using Interval = std::optional<std::pair<double, double>>;
 
 // `awake`, if not null, has a level for each expert, and the answer is for those awake.
 void write_weights(Learner& learner, double* out, const Values* awake = nullptr);
+void write_log_weights(Learner& learner, double* out);  // They do not underflow.
 void weights_of(Learner& learner, Ids ids, double* out, const Values* awake);
 
 // The weighted mean of the forecasts. `within` clamps each first, and takes NaN for its high end.

@@ -206,6 +206,12 @@ void ExponentialBank::write_weights(const Layout& layout, std::size_t row, std::
   });
 }
 
+void ExponentialBank::write_log_weights(const Layout& layout, std::size_t row, std::size_t rounds,
+                                        double* out) {
+  write_log_shares(&totals_[layout.start(row)], nullptr, layout.count(row),
+                   tallies_[row].rate(rule_, rounds), out);
+}
+
 Score ExponentialBank::score(std::size_t row, std::size_t rounds) const {
   const Tally& tally = tallies_[row];
   const double origins = static_cast<double>(rounds) * rule_.range.origin();

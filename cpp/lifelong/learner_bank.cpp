@@ -87,6 +87,10 @@ void LearnerBank::write_weights(const Layout& layout, std::size_t row, std::size
   for (std::size_t k = 0; k < layout.count(row); ++k) out[k] *= share;
 }
 
+void LearnerBank::write_log_weights(const Layout&, std::size_t row, std::size_t, double* out) {
+  hedgerow::write_log_weights(*learners_[row], out);
+}
+
 Score LearnerBank::score(std::size_t row, std::size_t) const {
   const Learner& learner = *learners_[row];
   Buffer<> values(learner.size());

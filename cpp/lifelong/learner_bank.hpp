@@ -30,6 +30,8 @@ class LearnerBank final : public PredictorBank {
            double* means) override;
   void write_weights(const Layout& layout, std::size_t row, std::size_t rounds, double share,
                      double* out) override;
+  void write_log_weights(const Layout& layout, std::size_t row, std::size_t rounds,
+                         double* out) override;
   Score score(std::size_t row, std::size_t rounds) const override;
   void archive(Archive& archive, const Layout& layout) override;
 

@@ -117,6 +117,19 @@ void Lifelong::write_weights(double* out) {
   });
 }
 
+std::unique_ptr<PairView> Lifelong::view_pairs() {
+  Buffer<> logs(layout_.pairs());
+  write_log_weights(*representations_, scratch_.data());
+  layout_.for_groups([&](std::size_t first, std::size_t end) {
+    for (std::size_t row = first; row < end; ++row) {
+      double* const own = &logs[layout_.start(row)];
+      predictors_->write_log_weights(layout_, row, task_rounds_, own);
+      for (std::size_t k = 0; k < layout_.count(row); ++k) own[k] += scratch_[row];
+    }
+  });
+  return std::make_unique<PairView>(std::move(logs), range_);
+}
+
 void Lifelong::write_predictor_weights(std::size_t representation, double* out) {
   predictors_->write_weights(layout_, representation, task_rounds_, 1, out);
 }

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "learners/learner.hpp"
+#include "lifelong/pair_view.hpp"
 #include "lifelong/predictor_bank.hpp"
 
 namespace hedgerow {
@@ -36,6 +36,7 @@ class Lifelong : public Lockable {
 
   double mix(const Table& forecasts);
   void write_weights(double* out);  // For each pair.
+  std::unique_ptr<PairView> view_pairs();
   void write_predictor_weights(std::size_t representation, double* out);
 
   // For each representation, against its best predictor in each task.

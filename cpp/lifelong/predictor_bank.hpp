@@ -33,6 +33,8 @@ class PredictorBank {
   // Writes one representation's weights, times `share`. Different rows may run on threads.
   virtual void write_weights(const Layout& layout, std::size_t row, std::size_t rounds,
                              double share, double* out) = 0;
+  virtual void write_log_weights(const Layout& layout, std::size_t row, std::size_t rounds,
+                                 double* out) = 0;
 
   virtual Score score(std::size_t row, std::size_t rounds) const = 0;
   virtual void archive(Archive& archive, const Layout& layout) = 0;

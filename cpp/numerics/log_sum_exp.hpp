@@ -40,4 +40,9 @@ struct ShiftedSum {
   return {least, simd::sum(mass)};
 }
 
+// Turns values into ln of their shares of the sum of exp(-rate value), each times its factor if
+// there are any. A rate so great that only the least count still keeps the others in order.
+void write_log_shares(const double* values, const double* factors, std::size_t count, double rate,
+                      double* out);
+
 }  // namespace hedgerow

@@ -7,11 +7,11 @@ from hedgerow._types import Floats, Ids
 _SAMPLE_STRIDE = 61  # A prime, so that a sample seldom keeps to a few columns.
 
 
-def draw(weights: Floats, size: int, generator: np.random.Generator) -> Ids:
-    """`size` positions, with replacement, each as likely as its weight."""
+def draw(weights: Floats, generator: np.random.Generator) -> int:
+    """A position, each as likely as its weight."""
     cumulative = weights.cumsum()
     # Dividing makes the last sum exactly 1, which no draw reaches.
-    return np.searchsorted(cumulative / cumulative[-1], generator.random(size), side="right")
+    return int(np.searchsorted(cumulative / cumulative[-1], generator.random(), side="right"))
 
 
 def heaviest(weights: Floats, count: int) -> tuple[Ids, Floats]:

@@ -98,10 +98,13 @@ class CoveredLifelong(BehindCover[LifelongCover]):
 
         An error leaves all tasks unplayed; Ctrl-C keeps whole rounds.
         """
+
+        def start(losses: Any) -> Any:
+            self.start_task()
+            return losses
+
         with self._lock:
-            return replay_by_rounds(
-                self, tasks, lambda _: self.start_task(), self._checkpoint, progress
-            )
+            return replay_by_rounds(self, tasks, start, self._checkpoint, progress)
 
     @property
     def weights(self) -> Floats:

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hedgerow import _core
-from hedgerow._arrays import per_pair
-from hedgerow._checks import check_count, check_loss_range, check_pairs, refuse
+from hedgerow._checks import check_count, check_loss_range, refuse
 from hedgerow._core import lifelong
 from hedgerow._given_code import SaveableUnlessGivenCode
 from hedgerow._ownership import Overridable, may_bypass, update_of
@@ -16,11 +15,12 @@ from hedgerow._picking import draw, heaviest
 from hedgerow._progress import Progress, progress_bar
 from hedgerow._types import Arrays, Floats, Ids, Interval, Seed, Settings
 from hedgerow._undo import atomically, checkpoint
-from hedgerow.errors import BadValue, placed
+from hedgerow.errors import placed
 from hedgerow.learners.base import Fixed, derived
 from hedgerow.learners.hedge import BranchingHedge, hedge_rule
 from hedgerow.learners.losses import Loss, LossFunction, worst_loss
 from hedgerow.learners.prod import BranchingProd
+from hedgerow.lifelong.pairs import Numbering, Viewed, as_table
 from hedgerow.lifelong.recipes import LearnerFactory, Recipe
 from hedgerow.lifelong.tasks import count_rounds, replay_by_rounds, task_arrays
 
@@ -118,13 +118,18 @@ class Lifelong(SaveableUnlessGivenCode, Overridable):
         losses: Table,
         representation_parents: ArrayLike | None = None,
         predictor_parents: PredictorParents | None = None,
+        *,
+        awake: Table | None = None,
     ) -> float:
         """Play one round, and return the expected loss under the weights played.
 
         Each entry of `representation_parents` bears a representation, which inherits its parent's
         predictors from before this round. `predictor_parents` maps a representation, even a newborn
         one, to the parents of its new predictors. The table of losses includes all the newborn.
+        `awake` is a table too, for a round without births.
         """
+        if awake is not None:
+            losses = self._dense(losses, awake, representation_parents, predictor_parents)
         if not self._has_guests:
             return self._core.update(losses, representation_parents, predictor_parents)
         births = representation_parents, predictor_parents
@@ -139,18 +144,30 @@ class Lifelong(SaveableUnlessGivenCode, Overridable):
         quantile: float | None = None,
         representation_parents: ArrayLike | None = None,
         predictor_parents: PredictorParents | None = None,
+        awake: Table | None = None,
     ) -> float:
         """`update` with each forecast's loss. `loss` and `quantile` are as in `aggregate`."""
         scoring, worst = Loss.for_learning(loss, quantile), worst_loss(self)
-        table = _as_table(forecasts)
+        table = as_table(forecasts, "forecasts")
         losses: Table = (
             [scoring.of(row, outcome, worst) for row in table]
             if isinstance(table, list)
             else scoring.of(table, outcome, worst)
         )
+        if awake is not None:
+            losses = self._dense(losses, awake, representation_parents, predictor_parents)
         if representation_parents is None and predictor_parents is None:
             return float(update_of(self)(losses))
         return float(update_of(self)(losses, representation_parents, predictor_parents))
+
+    def _dense(self, losses: Table, awake: Table, *births: Any) -> Table:
+        """The table in which each sleeper loses what the mixture of the others pays."""
+        if any(born is not None and len(born) for born in births):
+            raise ValueError("Lifelong: a round with awake can have no births: branch before it")
+        numbering, view = Numbering(self.n_predictors), self._core.view_pairs()
+        with numbering.naming_pairs():
+            view.update(numbering.flat(losses, "losses"), None, numbering.flat(awake, "awake"))
+        return numbering.table(view.dense_row())
 
     def branch(
         self,
@@ -160,18 +177,31 @@ class Lifelong(SaveableUnlessGivenCode, Overridable):
         """Branch as `update` does, but between rounds. Children take the next free ids."""
         self._change(self._core.branch, representation_parents, predictor_parents)
 
-    def replay(self, tasks: Iterable[ArrayLike], *, progress: Progress = False) -> list[Floats]:
+    def replay(
+        self,
+        tasks: Iterable[ArrayLike],
+        *,
+        awake: Iterable[ArrayLike] | None = None,
+        progress: Progress = False,
+    ) -> list[Floats]:
         """Start and play each task, and return an array for each with what its rounds paid.
 
         A task has shape (rounds, G, H) and brings its own H, or (rounds, pairs) and keeps the
         predictors. One bad value leaves all tasks unplayed, except that an iterator is checked a
         task at a time. Ctrl-C keeps the whole rounds done. `progress=True` shows a bar; a function
-        gets the rounds done.
+        gets the rounds done. `awake` has an array for each task.
         """
-        if self._has_guests or not may_bypass(self, "update"):
+        if awake is not None or self._has_guests or not may_bypass(self, "update"):
+            masks = None if awake is None else task_arrays(awake)
 
-            def start(losses: NDArray[Any]) -> None:
+            def start(losses: NDArray[Any]) -> Iterable[Any]:
                 self.start_task(*losses.shape[2:])
+                if masks is None:
+                    return losses
+                _, levels = next(masks, ("", np.empty(0)))
+                if levels.shape != losses.shape:
+                    refuse("replay", "awake", "the shape of each task", levels.shape)
+                return map(self._dense, losses, levels)
 
             return replay_by_rounds(self, tasks, start, lambda: checkpoint(self), progress)
         checked, total = self._checked_tasks(tasks), count_rounds(tasks)
@@ -223,73 +253,61 @@ class Lifelong(SaveableUnlessGivenCode, Overridable):
     def weights(self) -> Floats | list[Floats]:
         """Each pair's probability: a (G, H) matrix, or a list of rows if their lengths differ."""
         weights = self._core.weights()
-        return weights if weights.ndim == 2 else np.split(weights, self.n_predictors.cumsum()[:-1])
+        return weights if weights.ndim == 2 else Numbering(self.n_predictors).table(weights)
 
     @overload
-    def sample(self, size: None = None, rng: Seed = None) -> tuple[int, int]: ...
-    @overload
-    def sample(self, size: int, rng: Seed = None) -> tuple[Ids, Ids]: ...
     def sample(
-        self, size: int | None = None, rng: Seed = None
+        self, size: None = None, rng: Seed = None, *, awake: Any = None
+    ) -> tuple[int, int]: ...
+    @overload
+    def sample(self, size: int, rng: Seed = None, *, awake: Any = None) -> tuple[Ids, Ids]: ...
+    def sample(
+        self, size: int | None = None, rng: Seed = None, *, awake: Table | None = None
     ) -> tuple[int, int] | tuple[Ids, Ids]:
         """Draw a representation and a predictor, or `size` of each with replacement."""
-        generator = np.random.default_rng(rng)
-        if size is None and not may_bypass(self, "weights"):
-            rows, columns = self.sample(1, generator)
-            return int(rows[0]), int(columns[0])
-        if size is None:
-            row = int(draw(self.representation_weights, 1, generator)[0])
-            return row, int(draw(self.predictor_weights(row), 1, generator)[0])
-        size = check_count("sample", "size", size, 0, _core.numerics.memory_limit() // 48)
-        return self._pairs(draw(self._flat_weights(), size, generator))
+        if size is None and self._is_plain(awake):
+            generator = np.random.default_rng(rng)
+            row = draw(self.representation_weights, generator)
+            return row, draw(self.predictor_weights(row), generator)
+        rows, columns = Numbering(self.n_predictors).pairs(self._ask("sample", awake, size, rng))
+        return (int(rows), int(columns)) if size is None else (rows, columns)
 
-    def top(self, count: int = 10) -> tuple[Ids, Ids, Floats]:
+    def top(self, count: int = 10, *, awake: Table | None = None) -> tuple[Ids, Ids, Floats]:
         """Representations, predictors and weights of up to `count` pairs, heaviest first."""
         count = check_count("top", "count", count, 0, _core.MAX_EXPERTS)
-        chosen, weights = heaviest(self._flat_weights(), count)
-        return *self._pairs(chosen), weights
+        if self._is_plain(awake):
+            chosen, weights = heaviest(self._core.weights().ravel(), count)
+        else:
+            chosen, weights = self._ask("top", awake, count)
+        return *Numbering(self.n_predictors).pairs(chosen), weights
 
-    def weights_of(self, ids: tuple[ArrayLike, ArrayLike]) -> Floats:
+    def weights_of(self, ids: tuple[ArrayLike, ArrayLike], *, awake: Table | None = None) -> Floats:
         """The weights of some pairs, given as (representations, predictors)."""
-        counts = self.n_predictors
-        rows, columns = check_pairs(ids, counts)
-        return self._flat_weights()[(counts.cumsum() - counts)[rows] + columns]  # type: ignore[no-any-return]
+        return np.asarray(self._ask("weights_of", awake, Numbering(self.n_predictors).numbers(ids)))
 
-    def _flat_weights(self) -> Floats:
-        return (
-            self._core.weights().ravel()
-            if may_bypass(self, "weights")
-            else np.concatenate(self.weights)
-        )
-
-    def _pairs(self, positions: Ids) -> tuple[Ids, Ids]:
-        counts = self.n_predictors
-        starts = counts.cumsum() - counts
-        rows = np.searchsorted(starts, positions, side="right") - 1
-        return rows, positions - starts[rows]
-
-    def mix(self, forecasts: Table, *, within: Interval | None = None) -> Any:
+    def mix(
+        self, forecasts: Table, *, within: Interval | None = None, awake: Table | None = None
+    ) -> Any:
         """The weighted mean of a table of finite forecasts, or of a (G, H, d) array's rows.
 
         `within=(low, high)` clamps each forecast first, and takes NaN for `high`.
         """
-        if within is None and getattr(forecasts, "ndim", 2) < 3 and may_bypass(self, "weights"):
+        if within is None and getattr(forecasts, "ndim", 2) < 3 and self._is_plain(awake):
             return self._core.mix(forecasts)
-        table, counts = _as_table(forecasts), self.n_predictors.tolist()
-        if isinstance(table, list) or table.ndim > 1:
-            if [len(row) for row in table] != counts:
-                refuse(
-                    "mix", "forecasts", f"rows of the lengths {counts!r:.80}", np.shape(table[0])
-                )
-            is_list = isinstance(table, list)
-            table = (
-                np.concatenate(table) if is_list else np.reshape(table, (-1, *table[0].shape[1:]))
-            )
-        try:
-            return Fixed(self._flat_weights()).mix(table, within=within)
-        except BadValue as bad:
-            pair = tuple(int(ids[0]) for ids in self._pairs(np.array([bad.expert])))
-            raise bad.replace(expert=pair) from None
+        flat = Numbering(self.n_predictors).flat(forecasts, "forecasts")
+        return self._ask("mix", awake, flat, within=within)
+
+    def _is_plain(self, awake: Table | None) -> bool:
+        """Whether a question can be answered level by level, which is quicker."""
+        return awake is None and may_bypass(self, "weights")
+
+    def _ask(self, question: str, awake: Table | None, *arguments: Any, **keywords: Any) -> Any:
+        """Of the pairs as one flat learner's experts."""
+        numbering, is_own = Numbering(self.n_predictors), may_bypass(self, "weights")
+        flat = Viewed(self._core.view_pairs()) if is_own else Fixed(np.concatenate(self.weights))
+        with numbering.naming_pairs():
+            levels = numbering.flat(awake, "awake")
+            return getattr(flat, question)(*arguments, **keywords, awake=levels)
 
     @property
     def n_representations(self) -> int:
@@ -378,12 +396,6 @@ class Lifelong(SaveableUnlessGivenCode, Overridable):
         self._assemble(roots, recipes, accepted, kept)
         self._core.restore(arrays)
         self._has_guests = any(recipe.has_made_guests for recipe in recipes)
-
-
-def _as_table(table: Any) -> NDArray[Any] | list[NDArray[Any]]:
-    if isinstance(table, list | tuple) and len(table) and hasattr(table[0], "__len__"):
-        return [per_pair(row, "forecasts") for row in table]
-    return per_pair(table, "forecasts")
 
 
 def _check_counts(n_predictors: Any) -> Ids:

@@ -33,11 +33,14 @@ def count_rounds(tasks: Any) -> int | None:
 def replay_by_rounds(
     learner: Any,
     tasks: Iterable[ArrayLike],
-    start_task: Callable[[NDArray[Any]], None],
+    start_task: Callable[[NDArray[Any]], Iterable[Any]],
     make_checkpoint: Callable[[], Undo],
     progress: Progress,
 ) -> list[Floats]:
-    """Play the tasks through the learner's `update`. An error leaves them all unplayed."""
+    """Play the tasks through the learner's `update`. An error leaves them all unplayed.
+
+    `start_task` is given a task's losses, and returns its tables as they are to be played.
+    """
     paid: list[Floats] = []
     done = 0
     with (
@@ -47,11 +50,11 @@ def replay_by_rounds(
         for name, losses in task_arrays(tasks):
             if losses.ndim not in (2, 3):
                 refuse("replay", name, "a table of losses for each round", losses.shape)
-            start_task(losses)
+            tables = iter(start_task(losses))
             paid.append(np.empty(len(losses)))
-            for row, table in enumerate(losses):
+            for row in range(len(losses)):
                 try:
-                    paid[-1][row] = update_of(learner)(table)
+                    paid[-1][row] = update_of(learner)(next(tables))
                 except ValueError as error:
                     raise placed(error, f"{name}: row {row}", row) from error
                 keep()
