@@ -13,8 +13,7 @@ namespace hedgerow::bindings {
 
 namespace py = pybind11;
 
-// The axes of a pandas object that are matched by label, if their labels are the ids in another
-// order.
+// The axes of a pandas object that are matched by label, if the labels are the ids out of order.
 enum class Labels { none, first_axis, last_axis, both_axes };
 
 // Anything array-like of real numbers. It is read in place if it is an array of a usual type.

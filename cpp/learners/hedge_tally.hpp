@@ -26,8 +26,7 @@ struct HedgeTally {
     return rule.rate(log_size, rounds, branching_steps, mixability_gap);
   }
 
-  // Books a round, and returns the loss paid, less the origin. Only an adaptive rule needs the mix
-  // loss.
+  // Books a round and returns the loss paid, less the origin. Only adaptive rules use the mix loss.
   HEDGEROW_INLINE double settle(const HedgeRule& rule, const Sweep& sweep, double rate,
                                 double mix_loss) {
     const double paid = sweep.paid(rule.range);

@@ -20,8 +20,7 @@ struct Founding {
 
 // What all learners share: the tree, priors, sleep and retirement, the counts, and the order of a
 // call, which is check, reserve, commit. A call that throws has changed nothing.
-// `awake` is null, or has a level in [0, 1] for each expert, which multiplies its weight and
-// regret.
+// `awake` is null, or gives each expert a level in [0, 1] that multiplies its weight and regret.
 class Learner : public Lockable {
  public:
   virtual ~Learner() = default;

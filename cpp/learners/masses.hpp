@@ -52,8 +52,7 @@ class Masses {
   const double* shares(std::size_t first, std::size_t count, double* scratch) const;
   void write(std::size_t first, std::size_t count, double* out) const;
 
-  // Runs a pass that calls `write` and returns the total mass; again, if that is too small to
-  // trust.
+  // Runs a pass that calls `write` and returns the total mass; twice, if that is too small to use.
   template <class Pass>
   double total(const Pass& pass) {
     double mass = pass();

@@ -63,8 +63,7 @@ class MultiScale : public Learner {
   // The ln u of an expert without weight: no total can bring it back, and its square is finite.
   static constexpr double no_prior = -1e100;
 
-  // Ends a subclass's constructor: u_k = the prior's share * tilt(s_k), and eta_k = scaled_rate /
-  // s_k.
+  // Ends a subclass's constructor: u_k = prior share * tilt(s_k), and eta_k = scaled_rate / s_k.
   void start(const Values* prior, FunctionRef<double(double)> tilt, double scaled_rate);
 
   const ScaleRange& limits() const { return limits_; }

@@ -34,8 +34,7 @@ class Standing {
   std::size_t first_with_weight() const { return first_with_weight_; }
 
   // Each `prepare` refuses bad ids and makes sure that the call after it cannot fail. Parents must
-  // exist already. `prepare_retirement` returns the ids that have not yet retired, sorted, once
-  // each.
+  // exist already. `prepare_retirement` returns the distinct ids not yet retired, sorted.
   void check_places(const Births& births) const;
   void prepare(const Births& births);
   void grow(const Births& births);
