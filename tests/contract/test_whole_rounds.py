@@ -158,14 +158,28 @@ def test_the_labels_of_a_table_of_pairs_are_matched(rng):
         assert labelled.mix(shuffled) == plain.mix(table)
 
 
+class Blended(hr.Hedge):
+    @property
+    def weights(self):
+        return (super().weights + 1 / self.n_experts) / 2
+
+
 def assert_reads(form):
     table = np.array([[0.25, 0.5, 1], [1, 0, 0.125]])
 
     def results(form):
+        def recomputed(recipe):
+            def history(rounds, candidates):
+                return form(rows[np.ix_(rounds, candidates)])
+
+            rows = np.vstack([np.zeros(3), table])
+            return hr.Covered(recipe, 3, 0.1, history).replay(rows)
+
         learner = hr.Hedge(3, prior=form(table[0]))
         covered, life = hr.Covered(hr.Hedge, 3, 0.1), hr.Lifelong(2, 3)
         return [
             learner.update(form(table[0]), awake=form(table[1])),
+            Blended(3).update(form(table[0]), awake=form(table[1])),
             learner.learn(form(table[1]), form(table[0])[1]),
             *learner.replay(form(table)),
             *learner.replay([form(row) for row in table]),
@@ -179,6 +193,10 @@ def assert_reads(form):
             *life.replay(form(table[None, None]))[0],
             hr.Bayes(3).observe(form(table[0])),
             hr.Aggregator(3).predict(form(table[0])),
+            learner.learn(table[1], 0.5, loss=lambda x, y: form(np.abs(x - y))),
+            hr.solve_game(form(table), start=(form(np.full(2, 0.5)), form(np.eye(3)[0]))).value,
+            *recomputed(hr.Hedge),
+            *recomputed(lambda n: hr.Hedge(n, clip=True)),
         ]
 
     assert_allclose(results(form), results(np.copy), rtol=1e-12)

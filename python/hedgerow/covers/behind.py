@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hedgerow._arrays import per_expert, per_pair
+from hedgerow._arrays import per_expert, per_pair, without_tensor
 from hedgerow._checks import refuse
 from hedgerow._given_code import SaveableUnlessGivenCode
 from hedgerow._ownership import Overridable, is_ours, may_bypass, update_of
@@ -241,4 +241,4 @@ def _clip(losses: ArrayLike, loss_range: Interval) -> NDArray[Any]:
 def recompute_clipped(
     history: HistoryFunction, loss_range: Interval, rounds: Ids, candidates: Ids
 ) -> NDArray[Any]:
-    return _clip(np.asarray(history(rounds, candidates)), loss_range)
+    return _clip(np.asarray(without_tensor(history(rounds, candidates))), loss_range)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hedgerow import _core
+from hedgerow._arrays import without_tensor
 from hedgerow._checks import check_count, check_positive, refuse
 from hedgerow._types import Floats, Ids, Seed
 from hedgerow.covers.history import HistoryFunction
@@ -99,7 +100,9 @@ class BoxPool:
                 f"seen {rounds.max() + 1:,} rounds: add each round's observation to that list"
             )
         points = np.asfortranarray(self.points[candidates])
-        return np.array([self.loss(points, observations[t]) for t in rounds.tolist()])
+        return np.array(
+            [without_tensor(self.loss(points, observations[t])) for t in rounds.tolist()]
+        )
 
     @functools.cached_property
     def radius(self) -> float:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hedgerow._arrays import without_tensor
 from hedgerow._core import numerics
 from hedgerow._types import Arrays
 from hedgerow.covers._search import gather, request_pages
@@ -142,7 +143,7 @@ class RecomputedHistory:
         if rounds == 0:
             return
         asked = np.concatenate([[0], candidates]).astype(np.intp)
-        past = np.asarray(self.function(np.arange(rounds), asked), dtype=np.float64)
+        past = np.asarray(without_tensor(self.function(np.arange(rounds), asked)), np.float64)
         width = self.first_candidate.shape[1]
         wanted = (rounds, len(asked), width)
         if past.shape != wanted and (*past.shape, 1) != wanted:

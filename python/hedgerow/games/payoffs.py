@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
+from hedgerow._arrays import without_tensor
 from hedgerow._core import games as core
 
 MAX_STRATEGIES = 20_000_000
@@ -92,7 +93,7 @@ def read_payoffs(matrix: Any) -> Payoffs:
             _refuse("the matrix is a lazy frame: pass the result of its collect()")
         if hasattr(matrix, "columns"):
             return _read_frame(matrix)
-    return Payoffs(_read_dense(matrix))
+    return Payoffs(_read_dense(without_tensor(matrix)))
 
 
 def _refuse(problem: str) -> NoReturn:

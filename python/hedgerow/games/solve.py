@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hedgerow._arrays import without_tensor
 from hedgerow._checks import check_count, check_flag, check_positive, refuse
 from hedgerow._core import games as core
 from hedgerow._progress import progress_bar
@@ -149,7 +150,7 @@ def _read_start(start: Any, payoffs: Payoffs) -> tuple[Floats, Floats]:
             _by_label(start.column, start.column_labels, payoffs.column_labels),
         )
     try:
-        row, column = (np.asarray(mix, dtype=np.float64) for mix in start)
+        row, column = (np.asarray(without_tensor(mix), dtype=np.float64) for mix in start)
     except (TypeError, ValueError):
         refuse(_OWNER, "start", "a GameSolution or a pair (row, column) of arrays", start)
     height, width = payoffs.matrix.shape

@@ -137,7 +137,8 @@ class CompiledLearner(Saveable, Learner, Overridable):
         by_core = self._core.update(losses, parents, awake)
         row, levels = per_expert(losses, "losses"), np.ones(self.n_experts)
         if awake is not None:
-            levels[: np.size(awake)] = per_expert(awake, "awake")
+            given = per_expert(awake, "awake")
+            levels[: len(given)] = given
         paid = self._payment(played, row[:size], levels[:size])
         each = np.concatenate([each, each[self.parents[size:]]])
         each += (paid - by_core) * levels * ~self._core.retired()

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hedgerow import _core
-from hedgerow._arrays import as_array, per_expert
+from hedgerow._arrays import as_array, per_expert, without_tensor
 from hedgerow._checks import check_flag, refuse
 from hedgerow._types import Floats
 from hedgerow.errors import BadValue
@@ -151,8 +151,8 @@ def _call(noun: str, function: LossFunction, forecasts: Floats, outcome: float) 
     except (TypeError, ValueError):
         whole = None
     if np.shape(whole) != forecasts.shape:
-        whole = [function(forecast, outcome) for forecast in forecasts]
-    values = np.asarray(whole, dtype=float)
+        whole = [without_tensor(function(forecast, outcome)) for forecast in forecasts]
+    values = np.asarray(without_tensor(whole), dtype=float)
     if values.shape != forecasts.shape:
         raise ValueError(f"the {noun} must return one number for each forecast")
     return values
