@@ -13,6 +13,11 @@ namespace hedgerow::bindings {
 
 namespace py = pybind11;
 
+// Contiguous and aligned, by a copy if need be. An array that Dask has just received may start at
+// any byte of a message.
+using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast |
+                                        py::detail::npy_api::NPY_ARRAY_ALIGNED_>;
+
 // The axes of a pandas object that are matched by label, if the labels are the ids out of order.
 enum class Labels { none, first_axis, last_axis, both_axes };
 

@@ -9,10 +9,6 @@
 namespace hedgerow::bindings {
 namespace {
 
-// An array that Dask has just received may start at any byte of a message.
-constexpr int aligned = py::detail::npy_api::NPY_ARRAY_ALIGNED_;
-using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast | aligned>;
-
 // Sweeps travel between machines as flat arrays of their doubles.
 constexpr std::size_t sweep_width = sizeof(BlockSweep) / sizeof(double);
 

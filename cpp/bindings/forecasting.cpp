@@ -11,7 +11,6 @@ namespace {
 
 using namespace forecasting;
 using Key = std::optional<std::int64_t>;
-using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
 
 // The arrays behind a Table. A forecasts array of one dimension is one row.
 class InputTable {

@@ -7,8 +7,6 @@
 namespace hedgerow::bindings {
 namespace {
 
-using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
-
 // `host` is Python's hedgerow._guests.Host. If a call throws, the user's object may have changed:
 // the Python object that holds it puts it back.
 class Guest final : public Learner, private Foreign {

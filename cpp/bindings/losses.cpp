@@ -8,8 +8,6 @@
 namespace hedgerow::bindings {
 namespace {
 
-using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
-
 LossChoice::Function from_python(const py::object& function) {
   if (function.is_none()) return {};
   return [held = hold(function)](const double* forecasts, std::size_t count, double outcome,

@@ -46,7 +46,6 @@ auto column(void (MultiScale::*write)(double*) const) {
 
 py::tuple solve_normaliser(py::handle log_priors, py::handle rates, py::handle totals,
                            double guess) {
-  using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
   const auto b = log_priors.cast<Doubles>(), eta = rates.cast<Doubles>();
   const auto p = totals.cast<Doubles>();
   if (b.size() == 0 || eta.size() != b.size() || p.size() != b.size()) {

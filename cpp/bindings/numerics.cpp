@@ -6,7 +6,6 @@
 namespace hedgerow::bindings {
 
 void register_numerics(py::module_ module) {
-  using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
   module.attr("COMPILER") = __VERSION__;
   module.attr("MAX_THREADS") = max_threads;
   module.def("set_thread_count", &set_thread_count, py::call_guard<py::gil_scoped_release>());

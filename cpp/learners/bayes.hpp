@@ -44,8 +44,7 @@ class Bayes final : public Learner {
   Buffer<> mantissas_, exponents_, spare_;
   Buffer<> log_shares_;  // ln of the prior, less what splits have taken.
   double total_ = 1;     // Of the positive mantissas.
-  double log_kept_ =
-      0;  // ln of the sum of share * e^regret, which only retirement and sleep lower.
+  double log_kept_ = 0;  // ln of the sum of share * e^regret. Only retirement and sleep lower it.
 };
 
 }  // namespace hedgerow

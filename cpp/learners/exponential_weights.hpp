@@ -22,7 +22,6 @@ class ExponentialWeights : public Learner {
     CompensatedSum<> paid;  // In the totals' terms: less every origin and base.
   };
 
-  const HedgeRule& rule() const { return rule_; }
   const Books& books() const { return books_; }
 
   // For a branching rule that is not a plain copy. Call `find_least` after changing a total.

@@ -17,14 +17,11 @@ class Scorer final : public Filter {
   [[gnu::flatten]] void apply(std::size_t, std::size_t count, const double* forecasts,
                               double* out) const override {
     using namespace simd;
-    const auto score = [&, outcome = outcome_](auto cap) {
-      loss_.visit([&](auto loss_of) {
-        for_vectors(count,
-                    [&](auto at) { at.store(out, cap(loss_of(at.load(forecasts), outcome))); });
-      });
-    };
-    if (!worst_) return score([](Vec loss) { return loss; });
-    score([worst = splat(*worst_)](Vec loss) { return min(loss, worst); });
+    if (!worst_) return loss_.values(forecasts, count, outcome_, out);
+    loss_.visit([&, outcome = outcome_, worst = splat(*worst_)](auto loss_of) {
+      for_vectors(
+          count, [&](auto at) { at.store(out, min(loss_of(at.load(forecasts), outcome), worst)); });
+    });
   }
 
  private:

@@ -3,6 +3,7 @@
 
 #include "learners/masses.hpp"
 #include "learners/queries.hpp"
+#include "numerics/padding.hpp"
 #include "numerics/reductions.hpp"
 
 namespace hedgerow {
@@ -168,7 +169,7 @@ void mix_columns(Learner& learner, const Matrix& forecasts, double* out, const V
     const Tile tile{
         {forecasts.row(first).slice(column, width), count, forecasts.row_stride}, mass, end};
     const double* shares = masses.selective() ? masses.shares(first, count, scratch) : nullptr;
-    std::fill_n(own, pieces(width, lanes) * lanes, 0);
+    std::fill_n(own, padded(width), 0);
     within ? add_tile(tile, Within{within->first, within->second}, shares, own)
            : add_tile(tile, [](Vec values) { return values; }, shares, own);
     std::copy_n(own, width, &sums[chunk * columns + column]);

@@ -132,8 +132,7 @@ void MultiScale::reserve(std::size_t experts, std::size_t) {
 std::optional<double> MultiScale::pay(const Values&, const Values*) {
   throw std::invalid_argument(
       "a multi-scale learner takes no awake: a sleeper is charged the mixture's loss, which may "
-      "lie "
-      "far outside its scale");
+      "lie far outside its scale");
 }
 
 void MultiScale::inherit(const Births& births) {
