@@ -35,8 +35,10 @@ def _refilled(original: Any, copy: Any) -> Any:
     """The original with the copy's content where that can be done, since others may hold it too."""
     if original is copy:
         return original
-    if type(original) is list or (type(original) is np.ndarray and original.flags.writeable):
-        original[slice(None) if type(original) is list else ...] = copy  # type: ignore[index]
+    if type(original) is list:
+        original[:] = copy
+    elif type(original) is np.ndarray and original.flags.writeable:
+        original[...] = copy
     elif type(original) in (dict, set):
         original.clear()
         original.update(copy)

@@ -14,6 +14,7 @@ from dask.delayed import Delayed
 from dask.optimization import cull
 from dask.task_spec import Alias, DataNode, Task, TaskRef
 
+from hedgerow._checks import check_loss_range
 from hedgerow._core import blocks, learners
 from hedgerow._types import Floats, Settings
 from hedgerow.errors import BadValue
@@ -32,7 +33,9 @@ class Books(NamedTuple):
 
     @property
     def rule(self) -> learners.HedgeRule:
-        return hedge_rule(self.learner, self.settings)
+        edges, clip = self.settings["loss_range"], self.settings["clip"]
+        accepted, _ = check_loss_range("replay", edges, clip, optional=True)
+        return hedge_rule(self.learner, accepted, self.settings.get("eta"))
 
     def rates(self, count: int) -> Floats:
         """Those of the coming `count` rounds."""

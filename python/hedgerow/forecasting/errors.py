@@ -54,5 +54,5 @@ def located(
         expert=name,
         owner=None if bad.expert is None else repr(name),
         row=table_row(bad.row) if table_row and bad.row is not None else None,
-        advice=_RANGE_ADVICE * (bad.noun == "loss"),
+        advice=_RANGE_ADVICE if bad.noun == "loss" else "",
     )

@@ -4,15 +4,12 @@ from numpy.typing import ArrayLike
 
 from hedgerow._checks import check_loss_range, check_n_experts, check_positive
 from hedgerow._core import LossRange, learners
-from hedgerow._types import Settings
 from hedgerow.learners.compiled import RangedLearner
 
 
-def hedge_rule(name: str, settings: Settings) -> learners.HedgeRule:
-    """The rate of the learner with this name, whose `settings` are checked."""
-    edges = settings["loss_range"]
-    accepted = LossRange(edges[0], edges[1], settings["clip"]) if edges else LossRange()
-    return learners.HedgeRule(getattr(learners.RateRule, name), settings.get("eta"), accepted)
+def hedge_rule(name: str, accepted: LossRange, eta: float | None = None) -> learners.HedgeRule:
+    """The rate of the learner with this name."""
+    return learners.HedgeRule(getattr(learners.RateRule, name), eta, accepted)
 
 
 class BranchingHedge(RangedLearner):
@@ -45,10 +42,9 @@ class BranchingHedge(RangedLearner):
         prior: ArrayLike | None = None,
     ) -> None:
         count = check_n_experts("BranchingHedge", n_experts)
-        _, settings = check_loss_range("BranchingHedge", loss_range, clip)
-        super().__init__(
-            learners.hedge(count, prior, hedge_rule("BranchingHedge", settings)), settings
-        )
+        accepted, settings = check_loss_range("BranchingHedge", loss_range, clip)
+        core = learners.hedge(count, prior, hedge_rule("BranchingHedge", accepted))
+        super().__init__(core, settings)
 
 
 class Hedge(RangedLearner):
@@ -79,9 +75,9 @@ class Hedge(RangedLearner):
         count = check_n_experts("Hedge", n_experts)
         if eta is not None:
             eta = check_positive("Hedge", "eta", eta)
-        _, settings = check_loss_range("Hedge", loss_range, clip, optional=eta is not None)
-        settings = {"eta": eta, **settings}
-        super().__init__(learners.hedge(count, prior, hedge_rule("Hedge", settings)), settings)
+        accepted, settings = check_loss_range("Hedge", loss_range, clip, optional=eta is not None)
+        core = learners.hedge(count, prior, hedge_rule("Hedge", accepted, eta))
+        super().__init__(core, {"eta": eta, **settings})
 
 
 class AdaHedge(RangedLearner):
@@ -110,5 +106,5 @@ class AdaHedge(RangedLearner):
         prior: ArrayLike | None = None,
     ) -> None:
         count = check_n_experts("AdaHedge", n_experts)
-        _, settings = check_loss_range("AdaHedge", loss_range, clip, optional=True)
-        super().__init__(learners.hedge(count, prior, hedge_rule("AdaHedge", settings)), settings)
+        accepted, settings = check_loss_range("AdaHedge", loss_range, clip, optional=True)
+        super().__init__(learners.hedge(count, prior, hedge_rule("AdaHedge", accepted)), settings)

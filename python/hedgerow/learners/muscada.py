@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from hedgerow import _core
 from hedgerow._checks import check_count, check_flag, refuse
 from hedgerow._core import learners
-from hedgerow._ownership import overrides
+from hedgerow._ownership import overrides, own_class
 from hedgerow._types import Floats, Interval, Settings
 from hedgerow.learners.base import derived
 from hedgerow.learners.compiled import CompiledLearner
@@ -88,8 +88,7 @@ class MultiScale(CompiledLearner):
         )
 
     def _start_blank(self, settings: Settings) -> None:
-        own = Muscada if isinstance(self, Muscada) else MultiScaleHedge
-        own.__init__(self, [1.0], **settings)  # type: ignore[arg-type]
+        own_class(type(self)).__init__(self, [1.0], **settings)  # type: ignore[misc]
 
 
 class Muscada(MultiScale):

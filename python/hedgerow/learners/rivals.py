@@ -33,8 +33,8 @@ class FollowTheLeader(RangedLearner):
         prior: ArrayLike | None = None,
     ) -> None:
         count = check_n_experts("FollowTheLeader", n_experts)
-        _, settings = check_loss_range("FollowTheLeader", loss_range, clip, optional=True)
-        rule = hedge_rule("FollowTheLeader", settings)
+        accepted, settings = check_loss_range("FollowTheLeader", loss_range, clip, optional=True)
+        rule = hedge_rule("FollowTheLeader", accepted)
         super().__init__(learners.hedge(count, prior, rule), settings)
 
 
@@ -68,11 +68,9 @@ class RestartHedge(RangedLearner):
         count = check_n_experts(owner, n_experts)
         if eta is not None:
             eta = check_positive(owner, "eta", eta)
-        _, settings = check_loss_range(owner, loss_range, clip, optional=eta is not None)
-        settings = {"eta": eta, **settings}
-        super().__init__(
-            learners.restart_hedge(count, prior, hedge_rule("Hedge", settings)), settings
-        )
+        accepted, settings = check_loss_range(owner, loss_range, clip, optional=eta is not None)
+        core = learners.restart_hedge(count, prior, hedge_rule("Hedge", accepted, eta))
+        super().__init__(core, {"eta": eta, **settings})
 
 
 class SplitHedge(RangedLearner):
@@ -106,11 +104,9 @@ class SplitHedge(RangedLearner):
         eta = check_positive("SplitHedge", "eta", eta)
         if eta < _LEAST_SPLIT_RATE:
             refuse("SplitHedge", "eta", f"a value of at least {_LEAST_SPLIT_RATE:g}", eta)
-        _, settings = check_loss_range("SplitHedge", loss_range, clip, optional=True)
-        settings = {"eta": eta, **settings}
-        super().__init__(
-            learners.split_hedge(count, prior, hedge_rule("Hedge", settings)), settings
-        )
+        accepted, settings = check_loss_range("SplitHedge", loss_range, clip, optional=True)
+        core = learners.split_hedge(count, prior, hedge_rule("Hedge", accepted, eta))
+        super().__init__(core, {"eta": eta, **settings})
 
 
 class AdaNormalHedge(RangedLearner):

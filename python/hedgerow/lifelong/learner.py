@@ -61,6 +61,7 @@ class Lifelong(SaveableUnlessGivenCode, Overridable):
     """
 
     _other_remedy = ", or give one of hedgerow's classes or a functools.partial of one"
+    _has_guests: bool  # `_change` keeps it up to date, since asking the recipes slows a round.
 
     def __init__(
         self,
@@ -83,24 +84,25 @@ class Lifelong(SaveableUnlessGivenCode, Overridable):
             )
         ]
         self._assemble(roots, recipes, accepted, settings)
-        self._core.start_task(counts)
-        self._has_guests = any(recipe.has_made_guests for recipe in recipes)
+        self._change(self._core.start_task, counts)
 
     def _change(self, call: Callable[..., Any], *arguments: Any) -> Any:
         """The core undoes a failed call by itself, unless learners written in Python took part."""
         result = atomically(self, call, *arguments) if self._has_guests else call(*arguments)
-        self._has_guests = any(recipe.has_made_guests for recipe in self._recipes)
+        upper, lower = self._recipes
+        self._has_guests = upper.has_made_guests or lower.has_made_guests
         return result
 
     def _assemble(
         self, roots: int, recipes: list[Recipe], accepted: _core.LossRange, settings: Settings
     ) -> None:
         self._recipes = recipes
+        self._has_guests = False
         self._settings = {**settings, "n_representations": roots}
         upper, lower = recipes
         if lower.name in _IN_ONE_ARRAY and not lower.keywords.keys() - {"eta"}:
             lower.make(1)  # Checks the rate and the range.
-            rule = hedge_rule(lower.name, settings | lower.keywords)
+            rule = hedge_rule(lower.name, accepted, lower.keywords.get("eta"))
             self._core = lifelong.Lifelong(upper.make(roots), rule, accepted)
         else:
             self._core = lifelong.Lifelong(upper.make(roots), lower.make, accepted)
@@ -394,8 +396,7 @@ class Lifelong(SaveableUnlessGivenCode, Overridable):
         most = len(arrays["predictor_counts"])
         roots = check_count("Lifelong", "n_representations", settings["n_representations"], 1, most)
         self._assemble(roots, recipes, accepted, kept)
-        self._core.restore(arrays)
-        self._has_guests = any(recipe.has_made_guests for recipe in recipes)
+        self._change(self._core.restore, arrays)
 
 
 def _check_counts(n_predictors: Any) -> Ids:

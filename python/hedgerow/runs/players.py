@@ -55,7 +55,8 @@ class _LifelongPlayer(Player):
 
     def play(self, round_: Round) -> tuple[float, float]:
         if round_.new_task:
-            self.books.start_task(*[self.environment.n_predictors] * self.predictors_born)
+            counts = [self.environment.n_predictors] if self.predictors_born else []
+            self.books.start_task(*counts)
             self.predictors_born = False
         self.predictors_born |= bool(round_.predictor_parents)
         excess = self.excess(round_.gaps)
